@@ -1,0 +1,1 @@
+//! Turns a policy document into a tested pack.

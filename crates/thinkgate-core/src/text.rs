@@ -1,0 +1,66 @@
+//! Small text helpers that several checks share.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use sha2::{Digest, Sha256};
+
+/// A regular expression that is part of the source, compiled on first use.
+macro_rules! pattern {
+    ($source:expr) => {
+        std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a built-in pattern is valid"))
+    };
+}
+pub(crate) use pattern;
+
+/// Drops the byte order mark that Windows editors put in front of a file.
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
+/// Drops control and formatting characters, other than white space.
+pub fn without_invisibles(text: &str) -> Cow<'_, str> {
+    static INVISIBLE: LazyLock<Regex> = pattern!(r"[\p{Cc}\p{Cf}--\s]");
+    INVISIBLE.replace_all(text, "")
+}
+
+/// At most `limit` characters on one line, with an ellipsis if anything was left out.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    let mut words = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let mut shown: String = words.by_ref().take(limit).collect();
+    if words.next().is_some() {
+        shown.push('…');
+    }
+    shown
+}
+
+/// A short SHA-256 of some texts, where the borders between them count.
+pub fn digest<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut hasher = Sha256::new();
+    for text in texts {
+        hasher.update((text.len() as u64).to_le_bytes());
+        hasher.update(text);
+    }
+    hex::encode(&hasher.finalize()[..16])
+}
+
+/// The known name that `name` is most likely a misspelling of.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    known
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(name, candidate), candidate))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// Advice for an unknown name: the nearest known one, or else all of them.
+pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    match nearest(name, known.iter().copied()) {
+        Some(close) => format!("did you mean `{close}`?"),
+        None if known.is_empty() => "none is declared".into(),
+        None => format!("expected one of `{}`", known.join("`, `")),
+    }
+}

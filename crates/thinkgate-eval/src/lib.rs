@@ -1,0 +1,1 @@
+//! Replay, calibration, statistics and reports.

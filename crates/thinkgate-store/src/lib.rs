@@ -1,0 +1,1 @@
+//! The audit log and reviews, on SQLite or PostgreSQL.

@@ -1,0 +1,1 @@
+//! Chat Completions, Responses and Anthropic formats, their streams, and the LLM client.

@@ -1,0 +1,1 @@
+//! The gate between an LLM agent and its irreversible actions.
