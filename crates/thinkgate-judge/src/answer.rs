@@ -1,0 +1,34 @@
+//! Building and checking answers, whatever the kind of question.
+
+use thinkgate_core::{Answer, QuestionKind};
+
+use crate::JudgeError;
+
+/// What a question can be answered with, named and ordered as in [`Answer::probabilities`].
+pub(crate) fn outcomes(kind: &QuestionKind) -> Vec<String> {
+    match kind {
+        QuestionKind::Noul { .. } => vec!["no".into(), "yes".into()],
+        QuestionKind::Choice { options } => options.keys().cloned().collect(),
+        QuestionKind::Score { levels } => (0..levels.len()).map(|level| level.to_string()).collect(),
+    }
+}
+
+/// The answer with one probability for each of the question's [`outcomes`].
+pub(crate) fn from_probabilities(kind: &QuestionKind, probabilities: Vec<f64>) -> Answer {
+    match kind {
+        QuestionKind::Noul { .. } => Answer::Noul(probabilities.get(1).copied().unwrap_or(f64::NAN)),
+        QuestionKind::Choice { options } => {
+            Answer::Choice(options.keys().cloned().zip(probabilities).collect())
+        }
+        QuestionKind::Score { .. } => Answer::Score(probabilities),
+    }
+}
+
+pub(crate) fn certain(kind: &QuestionKind, outcome: usize) -> Answer {
+    from_probabilities(kind, (0..outcomes(kind).len()).map(|index| f64::from(index == outcome)).collect())
+}
+
+pub(crate) fn validated(answer: Answer, kind: &QuestionKind) -> Result<Answer, JudgeError> {
+    answer.validate(kind).map_err(JudgeError::Invalid)?;
+    Ok(answer)
+}

@@ -1,0 +1,74 @@
+//! From a `--judge` value to a judge that is ready to be asked.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use thinkgate_core::text::{excerpt, suggestion};
+
+use crate::Judge;
+use crate::cache::{CacheFile, Cached};
+use crate::supervised::Supervised;
+
+/// How a judge is run. Which judge it is, with its model, window and price, is in the spec.
+#[derive(Clone, Debug)]
+pub struct JudgeOptions {
+    /// How many answers stay in memory. With zero and no file, every question is asked afresh.
+    pub cache_entries: u64,
+    /// Keeps answers between runs.
+    pub cache_file: Option<PathBuf>,
+    /// How many requests the judge has at a time.
+    pub concurrency: usize,
+    /// The time for one request to a server, retries included. By default it depends on the judge.
+    pub timeout: Option<Duration>,
+}
+
+impl Default for JudgeOptions {
+    fn default() -> Self {
+        Self { cache_entries: 100_000, cache_file: None, concurrency: 16, timeout: None }
+    }
+}
+
+/// Why a judge cannot be set up. A URL may hold a secret, so none is ever quoted.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SpecError {
+    #[error("unknown judge `{name}`: {advice}")]
+    UnknownJudge { name: String, advice: String },
+    #[error("cannot use the judge `{judge}`: {problem}")]
+    Unusable { judge: String, problem: String },
+    #[error("cannot use the answer cache `{}`: {problem}", path.display())]
+    CacheFile { path: PathBuf, problem: String },
+}
+
+const JUDGES: [&str; 1] = ["none"];
+
+/// Sets up the judge that `spec` names, or none for `none`. Makes no request and loads no model.
+pub fn open(spec: &str, _options: &JudgeOptions) -> Result<Option<Arc<dyn Judge>>, SpecError> {
+    let spec = spec.trim();
+    let (name, rest) = spec.split_at(spec.find([':', '#']).unwrap_or(spec.len()));
+    match name {
+        "none" if rest.is_empty() => Ok(None),
+        _ => Err(SpecError::UnknownJudge { name: excerpt(name, 20), advice: suggestion(name, JUDGES) }),
+    }
+}
+
+/// Puts validation, the limit on concurrency and the answer cache around a judge of your own.
+pub fn supervise(judge: Arc<dyn Judge>, options: &JudgeOptions) -> Result<Arc<dyn Judge>, SpecError> {
+    let judge = Arc::new(Supervised::new(judge, options.concurrency));
+    let file = options.cache_file.as_ref().map(|path| {
+        CacheFile::open(path)
+            .map_err(|error| SpecError::CacheFile { path: path.clone(), problem: error.to_string() })
+    });
+    Ok(match file.transpose()? {
+        None if options.cache_entries == 0 => judge,
+        file => Arc::new(Cached::new(judge, options.cache_entries, file)),
+    })
+}
+
+/// A builder for an HTTP client, with TLS set up.
+pub fn http_client() -> reqwest::ClientBuilder {
+    // Fails only when a provider is installed already, which serves as well.
+    rustls::crypto::ring::default_provider().install_default().ok();
+    reqwest::Client::builder().user_agent(concat!("thinkgate/", env!("CARGO_PKG_VERSION")))
+}
