@@ -67,6 +67,7 @@ pub fn supervise(judge: Arc<dyn Judge>, options: &JudgeOptions) -> Result<Arc<dy
 }
 
 /// A builder for an HTTP client, with TLS set up.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that sqlx uses")]
 pub fn http_client() -> reqwest::ClientBuilder {
     // Fails only when a provider is installed already, which serves as well.
     rustls::crypto::ring::default_provider().install_default().ok();
