@@ -1,1 +1,78 @@
 //! The audit log and reviews, on SQLite or PostgreSQL.
+//!
+//! The store keeps data and makes each step atomic. What a step means is the service's business.
+
+mod conversations;
+mod database;
+mod entry;
+mod error;
+mod id;
+mod log;
+mod memos;
+mod migrate;
+mod outbox;
+mod retention;
+mod review;
+mod reviews;
+mod runs;
+mod stats;
+mod writer;
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+pub use conversations::{ConversationState, ConversationUpdate};
+pub use entry::{Entry, Inputs, Outcome, Summary, Trace};
+pub use error::StoreError;
+pub use id::{new_id, new_token};
+pub use log::{LogFilter, Page, Paging};
+pub use outbox::Delivery;
+pub use review::{Review, ReviewEvent, Status};
+pub use stats::{Bucket, Counts, Latency, RuleCounts, Span, Stats};
+
+/// A handle that is cheap to clone.
+#[derive(Clone)]
+pub struct Store {
+    shared: Arc<writer::Shared>,
+    queue: writer::Queue,
+}
+
+impl Store {
+    /// Opens `sqlite://PATH`, `sqlite::memory:` or `postgres://…`, and brings its tables up to date.
+    pub async fn open(url: &str) -> Result<Self, StoreError> {
+        let database = database::Database::connect(url).await?;
+        migrate::run(&database).await?;
+        let shared = Arc::new(writer::Shared::new(database));
+        Ok(Self { queue: writer::Queue::start(shared.clone()), shared })
+    }
+
+    /// Fails if the database cannot be reached, or the last write failed and writing still does.
+    pub async fn health(&self) -> Result<(), StoreError> {
+        if self.shared.is_failing() {
+            return self.put("store", "health", &true, std::time::Duration::ZERO).await;
+        }
+        sqlx::query("SELECT 1").execute(self.reader()).await?;
+        Ok(())
+    }
+
+    /// Wakes whenever this process moves a review. Other replicas' changes must be polled for.
+    pub fn review_changes(&self) -> watch::Receiver<()> {
+        self.shared.review_changes.subscribe()
+    }
+
+    /// Writes what is queued and closes the connections.
+    pub async fn close(&self) -> Result<(), StoreError> {
+        let flushed = self.flush().await;
+        self.shared.database.close().await;
+        flushed
+    }
+
+    fn reader(&self) -> &sqlx::AnyPool {
+        &self.shared.database.reader
+    }
+
+    fn writer(&self) -> &sqlx::AnyPool {
+        &self.shared.database.writer
+    }
+}

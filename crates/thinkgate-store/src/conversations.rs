@@ -1,0 +1,75 @@
+//! What is kept about a conversation between requests, so that replicas need keep nothing.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sqlx::{AnyConnection, Row};
+
+use crate::database::{Cell, insert, json_at, now};
+use crate::writer::Batch;
+use crate::{Review, Store, StoreError, reviews};
+
+/// A field that is `None` keeps its stored value.
+#[derive(Clone, Debug, Default)]
+pub struct ConversationUpdate {
+    /// A digest of the conversation's id and its caller.
+    pub key: String,
+    /// The loop's state, as JSON.
+    pub progress: Option<String>,
+    /// What a claim is checked against, as JSON. It is dropped once no review is open.
+    pub snapshot: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ConversationState {
+    pub progress: Value,
+    /// Oldest first.
+    pub reviews: Vec<Review>,
+    /// How many of the reviews have been claimed.
+    pub claims: i64,
+}
+
+pub(crate) async fn write(
+    connection: &mut AnyConnection,
+    updates: Vec<ConversationUpdate>,
+) -> Result<u64, sqlx::Error> {
+    const MERGE: &str = "ON CONFLICT (id) DO UPDATE SET updated_at = excluded.updated_at,
+        progress = COALESCE(excluded.progress, conversations.progress),
+        snapshot = COALESCE(excluded.snapshot, conversations.snapshot)";
+    let mut merged = BTreeMap::<String, (Option<String>, Option<String>)>::new();
+    for update in updates {
+        let (progress, snapshot) = merged.entry(update.key).or_default();
+        *progress = update.progress.or(progress.take());
+        *snapshot = update.snapshot.or(snapshot.take());
+    }
+    let rows = merged.into_iter().map(|(key, (progress, snapshot))| {
+        [key.into(), now().into(), Cell::Text(progress), Cell::Text(snapshot)]
+    });
+    insert(connection, "conversations (id, updated_at, progress, snapshot)", MERGE, rows.collect()).await
+}
+
+impl Store {
+    pub async fn conversation(&self, key: &str) -> Result<ConversationState, StoreError> {
+        const STATE: &str = "SELECT r.id, r.body, r.told, c.progress, c.claims FROM conversations c
+            LEFT JOIN reviews r ON r.conversation = c.id WHERE c.id = $1 ORDER BY r.id";
+        let mut state = ConversationState::default();
+        for row in sqlx::query(STATE).bind(key).fetch_all(self.reader()).await? {
+            state.progress = json_at(&row, 3)?;
+            state.claims = row.try_get(4)?;
+            if row.try_get::<Option<&str>, _>(0)?.is_some() {
+                state.reviews.push(reviews::read(&row)?);
+            }
+        }
+        Ok(state)
+    }
+
+    pub async fn snapshot<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
+        let query = sqlx::query("SELECT snapshot FROM conversations WHERE id = $1").bind(key);
+        query.fetch_optional(self.reader()).await?.map_or(Ok(None), |row| json_at(&row, 0))
+    }
+
+    pub async fn update_conversation(&self, update: ConversationUpdate) -> Result<(), StoreError> {
+        self.queue.commit(Batch { conversations: vec![update], ..Batch::default() }).await
+    }
+}

@@ -1,0 +1,174 @@
+//! Connections, and the little that differs between the two databases.
+
+use std::fs::OpenOptions;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use sqlx::any::{AnyPoolOptions, AnyRow};
+use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Row, Transaction};
+
+use crate::StoreError;
+
+const MEMORY: &str = "sqlite::memory:";
+const WAIT_FOR_CONNECTION: Duration = Duration::from_secs(10);
+const SQLITE_READERS: u32 = 4;
+const POSTGRES_CONNECTIONS: u32 = 16;
+const ROWS_PER_INSERT: usize = 128;
+
+/// `synchronous = FULL` makes a commit survive a power cut, and `secure_delete` wipes deleted text.
+const SQLITE_SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
+    PRAGMA secure_delete = FAST; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864";
+const POSTGRES_SETTINGS: &str = "SET statement_timeout = '30s'; SET client_min_messages = warning";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+pub(crate) struct Database {
+    pub dialect: Dialect,
+    pub reader: AnyPool,
+    /// SQLite has one writer at a time, so its writers queue here and not on the file's lock.
+    pub writer: AnyPool,
+}
+
+impl Database {
+    pub async fn connect(url: &str) -> Result<Self, StoreError> {
+        sqlx::any::install_default_drivers();
+        if url.starts_with("postgres://") || url.starts_with("postgresql://") {
+            let writer = pool(url, POSTGRES_CONNECTIONS, POSTGRES_SETTINGS).await?;
+            return Ok(Self { dialect: Dialect::Postgres, reader: writer.clone(), writer });
+        }
+        if url == MEMORY || url == "sqlite://:memory:" {
+            let writer = pool(MEMORY, 1, SQLITE_SETTINGS).await?;
+            return Ok(Self { dialect: Dialect::Sqlite, reader: writer.clone(), writer });
+        }
+        let path = url.strip_prefix("sqlite://").filter(|path| !path.is_empty()).ok_or(StoreError::Url)?;
+        let url = create_private(Path::new(path))
+            .map_err(|error| StoreError::File { path: path.to_owned(), cause: error.to_string() })?;
+        let writer = pool(&url, 1, SQLITE_SETTINGS).await?;
+        let reader = pool(&url, SQLITE_READERS, SQLITE_SETTINGS).await?;
+        Ok(Self { dialect: Dialect::Sqlite, reader, writer })
+    }
+
+    pub async fn begin(&self) -> Result<Transaction<'static, Any>, sqlx::Error> {
+        match self.dialect {
+            Dialect::Sqlite => self.writer.begin_with("BEGIN IMMEDIATE").await,
+            Dialect::Postgres => self.writer.begin().await,
+        }
+    }
+
+    pub async fn close(&self) {
+        self.reader.close().await;
+        self.writer.close().await;
+    }
+}
+
+async fn pool(url: &str, size: u32, settings: &'static str) -> Result<AnyPool, sqlx::Error> {
+    AnyPoolOptions::new()
+        .max_connections(size)
+        .acquire_timeout(WAIT_FOR_CONNECTION)
+        .idle_timeout(None)
+        .max_lifetime(None)
+        .test_before_acquire(false)
+        .before_acquire(|connection, state| {
+            Box::pin(async move {
+                // A server may have dropped an idle connection; a busy one is not worth a round trip.
+                if state.idle_for > Duration::from_secs(1) && connection.backend_name() != "SQLite" {
+                    sqlx::Connection::ping(connection).await?;
+                }
+                Ok(true)
+            })
+        })
+        .after_connect(move |connection, _| {
+            Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
+        })
+        .connect(url)
+        .await
+}
+
+/// Creates the file for its owner alone, since it holds conversations, and gives its URL.
+fn create_private(path: &Path) -> std::io::Result<String> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    // Closing a file drops this process's locks on it, so an existing one is left to SQLite.
+    match options.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => return Err(error),
+        _ => {}
+    }
+    let url = url::Url::from_file_path(std::path::absolute(path)?)
+        .map_err(|()| std::io::Error::other("the path cannot be made absolute"))?;
+    Ok(format!("sqlite://{}", url.path()))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Cell {
+    Number(i64),
+    Text(Option<String>),
+}
+
+impl From<i64> for Cell {
+    fn from(number: i64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        Self::Text(Some(text))
+    }
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+/// Inserts many rows with few statements, and gives the number written.
+///
+/// Rows go in sorted, so that two transactions cannot deadlock, and in powers of two, so that few
+/// statements need preparing.
+pub(crate) async fn insert<const N: usize>(
+    connection: &mut AnyConnection,
+    table: &'static str,
+    on_conflict: &'static str,
+    mut rows: Vec<[Cell; N]>,
+) -> Result<u64, sqlx::Error> {
+    rows.sort_unstable();
+    let mut rows = rows.into_iter();
+    let mut written = 0;
+    while rows.len() > 0 {
+        let count = ROWS_PER_INSERT.min(1 << rows.len().ilog2());
+        let tuples: Vec<String> = (0..count).map(|row| placeholders(row * N + 1, N)).collect();
+        let sql = format!("INSERT INTO {table} VALUES {} {on_conflict}", tuples.join(","));
+        let cells = rows.by_ref().take(count).flatten();
+        let query = cells.fold(sqlx::query(AssertSqlSafe(sql)), |query, cell| match cell {
+            Cell::Number(number) => query.bind(number),
+            Cell::Text(text) => query.bind(text),
+        });
+        written += query.execute(&mut *connection).await?.rows_affected();
+    }
+    Ok(written)
+}
+
+/// `($first,…)` with `count` parameters.
+pub(crate) fn placeholders(first: usize, count: usize) -> String {
+    let numbered: Vec<String> = (first..first + count).map(|number| format!("${number}")).collect();
+    format!("({})", numbered.join(","))
+}
+
+pub(crate) fn json_at<T: DeserializeOwned>(row: &AnyRow, column: usize) -> Result<T, StoreError> {
+    Ok(serde_json::from_str(row.try_get::<Option<&str>, _>(column)?.unwrap_or("null"))?)
+}
+
+pub(crate) fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+pub(crate) fn after(wait: Duration) -> i64 {
+    now().saturating_add(i64::try_from(wait.as_millis()).unwrap_or(i64::MAX))
+}

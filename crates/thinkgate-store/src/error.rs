@@ -1,0 +1,30 @@
+use std::sync::Arc;
+
+/// No variant holds the database's URL, which may contain a password.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the database URL must be `sqlite://PATH` or `postgres://…`")]
+    Url,
+    #[error("cannot open the database file `{path}`: {cause}")]
+    File { path: String, cause: String },
+    #[error("the database has schema version {found}, and this thinkgate knows only {known}; upgrade it")]
+    NewerSchema { found: i64, known: i64 },
+    #[error("the database failed: {0}")]
+    Database(Arc<sqlx::Error>),
+    #[error("the database holds something unreadable: {0}")]
+    Unreadable(String),
+    #[error("the store is closed")]
+    Closed,
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(Arc::new(error))
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Unreadable(error.to_string())
+    }
+}

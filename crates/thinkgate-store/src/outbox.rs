@@ -1,0 +1,69 @@
+//! Review events that wait to be sent elsewhere. They commit with the step, so a crash loses none.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use sqlx::{AnyConnection, Row};
+
+use crate::database::{after, insert, json_at, now};
+use crate::writer::Shared;
+use crate::{Review, ReviewEvent, Store, StoreError, id};
+
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    /// The same at every attempt.
+    pub id: String,
+    /// Counted from 1.
+    pub attempt: i64,
+    /// As it stood after the event.
+    pub review: Review,
+    pub event: ReviewEvent,
+}
+
+pub(crate) async fn write(
+    shared: &Shared,
+    connection: &mut AnyConnection,
+    review: &Review,
+    event: &ReviewEvent,
+) -> Result<(), StoreError> {
+    if shared.outbox_wanted.load(Ordering::Relaxed) {
+        let row = [
+            id::new_id("evt", event.at).into(),
+            now().into(),
+            serde_json::to_string(&(review, event))?.into(),
+        ];
+        insert(connection, "outbox (id, due_at, body)", "", vec![row]).await?;
+    }
+    Ok(())
+}
+
+impl Store {
+    /// From now on, every step of a review that this process takes is queued for delivery.
+    pub fn enable_outbox(&self) {
+        self.shared.outbox_wanted.store(true, Ordering::Relaxed);
+    }
+
+    /// Takes some due deliveries, oldest first. Nobody else gets them until `lease` has passed.
+    pub async fn lease_deliveries(&self, lease: Duration) -> Result<Vec<Delivery>, StoreError> {
+        const LEASE: &str = "UPDATE outbox SET due_at = $1, attempts = attempts + 1
+            WHERE due_at <= $2 AND id IN (SELECT id FROM outbox WHERE due_at <= $2 ORDER BY due_at LIMIT 16)
+            RETURNING id, attempts, body";
+        let mut deliveries = Vec::new();
+        for row in sqlx::query(LEASE).bind(after(lease)).bind(now()).fetch_all(self.writer()).await? {
+            let (review, event) = json_at(&row, 2)?;
+            deliveries.push(Delivery { id: row.try_get(0)?, attempt: row.try_get(1)?, review, event });
+        }
+        deliveries.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(deliveries)
+    }
+
+    /// Makes a delivery due again after `retry_in`, or with `None` forgets it.
+    pub async fn settle_delivery(&self, id: &str, retry_in: Option<Duration>) -> Result<(), StoreError> {
+        let query = match retry_in {
+            Some(wait) => sqlx::query("UPDATE outbox SET due_at = $1 WHERE id = $2").bind(after(wait)),
+            None => sqlx::query("DELETE FROM outbox WHERE id = $1"),
+        };
+        query.bind(id).execute(self.writer()).await?;
+        Ok(())
+    }
+}
