@@ -1,5 +1,7 @@
 //! Building and checking answers, whatever the kind of question.
 
+use std::collections::HashMap;
+
 use thinkgate_core::{Answer, QuestionKind};
 
 use crate::JudgeError;
@@ -31,4 +33,26 @@ pub(crate) fn certain(kind: &QuestionKind, outcome: usize) -> Answer {
 pub(crate) fn validated(answer: Answer, kind: &QuestionKind) -> Result<Answer, JudgeError> {
     answer.validate(kind).map_err(JudgeError::Invalid)?;
     Ok(answer)
+}
+
+/// The answer from probabilities by name, in any order. Every outcome must be there, and nothing else.
+pub(crate) fn from_named(kind: &QuestionKind, named: Vec<(String, f64)>) -> Result<Answer, JudgeError> {
+    if named.is_empty() {
+        return Err(JudgeError::Invalid("the answer has no probabilities".into()));
+    }
+    let (count, named) = (named.len(), HashMap::<_, _>::from_iter(named));
+    let ordered: Option<Vec<f64>> = outcomes(kind).iter().map(|name| named.get(name).copied()).collect();
+    let ordered = ordered.filter(|ordered| ordered.len() == count);
+    let ordered =
+        ordered.ok_or_else(|| JudgeError::Invalid("the answer's options are not the question's".into()))?;
+    Ok(from_probabilities(kind, ordered))
+}
+
+/// System One's name for the kind.
+pub(crate) fn type_name(kind: &QuestionKind) -> &'static str {
+    match kind {
+        QuestionKind::Noul { .. } => "noul",
+        QuestionKind::Choice { .. } => "choice",
+        QuestionKind::Score { .. } => "score",
+    }
 }

@@ -10,6 +10,9 @@ pub trait Judge: Send + Sync {
     fn card(&self) -> JudgeCard;
 
     /// Answers every query, in order. One that cannot be answered does not fail the others.
+    ///
+    /// The queries of one call are about one conversation, since their views may be read together.
+    /// For several conversations, make concurrent calls.
     async fn ask(&self, queries: &[Query]) -> Replies;
 }
 

@@ -2,11 +2,15 @@
 
 mod answer;
 mod cache;
+mod decisions;
+pub mod generative;
 mod judge;
 mod open;
+mod remote;
 mod scripted;
 pub mod split;
 mod supervised;
+pub mod systemone;
 
 pub use judge::*;
 pub use open::*;

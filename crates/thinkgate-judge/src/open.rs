@@ -8,7 +8,11 @@ use thinkgate_core::text::{excerpt, suggestion};
 
 use crate::Judge;
 use crate::cache::{CacheFile, Cached};
+use crate::decisions::Decisions;
+use crate::generative::Generative;
+use crate::remote::Remote;
 use crate::supervised::Supervised;
+use crate::systemone::SystemOne;
 
 /// How a judge is run. Which judge it is, with its model, window and price, is in the spec.
 #[derive(Clone, Debug)]
@@ -41,16 +45,37 @@ pub enum SpecError {
     CacheFile { path: PathBuf, problem: String },
 }
 
-const JUDGES: [&str; 1] = ["none"];
+impl SpecError {
+    pub(crate) fn unknown(name: &str, known: &[&str]) -> Self {
+        Self::UnknownJudge { name: excerpt(name, 20), advice: suggestion(name, known.iter().copied()) }
+    }
+}
+
+const JUDGES: [&str; 5] = ["none", "local", "systemone", "decisions", "generative"];
+
+/// What a spec can be, for a command's help.
+pub const SPEC_HELP: &str = "Who answers the questions: none, local[:MODEL], systemone[:BASE_URL], \
+                             decisions[:BASE_URL] or generative:BASE_URL. Add #model=NAME to pick a server's model";
 
 /// Sets up the judge that `spec` names, or none for `none`. Makes no request and loads no model.
-pub fn open(spec: &str, _options: &JudgeOptions) -> Result<Option<Arc<dyn Judge>>, SpecError> {
+pub fn open(spec: &str, options: &JudgeOptions) -> Result<Option<Arc<dyn Judge>>, SpecError> {
+    let remote: Arc<dyn Judge> = match name_and_rest(spec) {
+        ("none", "") => return Ok(None),
+        ("none", _) => {
+            return Err(SpecError::Unusable { judge: "none".into(), problem: "it takes no settings".into() });
+        }
+        ("systemone", rest) => Arc::new(Remote(SystemOne::open(rest, options)?)),
+        ("decisions", rest) => Arc::new(Remote(Decisions::open(rest, options)?)),
+        ("generative", _) => Arc::new(Remote(Generative::open(spec, options)?)),
+        (name, _) => return Err(SpecError::unknown(name, &JUDGES)),
+    };
+    // These limit their own requests, of which one call can make several.
+    supervise(remote, &JudgeOptions { concurrency: usize::MAX, ..options.clone() }).map(Some)
+}
+
+pub(crate) fn name_and_rest(spec: &str) -> (&str, &str) {
     let spec = spec.trim();
-    let (name, rest) = spec.split_at(spec.find([':', '#']).unwrap_or(spec.len()));
-    match name {
-        "none" if rest.is_empty() => Ok(None),
-        _ => Err(SpecError::UnknownJudge { name: excerpt(name, 20), advice: suggestion(name, JUDGES) }),
-    }
+    spec.split_at(spec.find([':', '#']).unwrap_or(spec.len()))
 }
 
 /// Puts validation, the limit on concurrency and the answer cache around a judge of your own.

@@ -1,0 +1,12 @@
+//! The System One protocol, from both sides: asking a server, and answering as one.
+
+mod client;
+mod request;
+mod response;
+mod state;
+
+#[cfg(test)]
+pub(crate) use client::SERVICE;
+pub(crate) use client::SystemOne;
+pub use request::{MOST_REQUEST_BYTES, Request};
+pub use response::{Failure, models};
