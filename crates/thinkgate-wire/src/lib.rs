@@ -1,1 +1,23 @@
 //! Chat Completions, Responses and Anthropic formats, their streams, and the LLM client.
+//!
+//! Only what the gate reads is typed. Everything else stays the text that its sender wrote, so a
+//! provider's new field passes through untouched.
+
+mod anthropic;
+mod chat;
+mod client;
+mod completion;
+mod format;
+mod json;
+mod log;
+mod request;
+mod responses;
+mod stream;
+
+pub use client::{Llm, LlmError, Prompt};
+pub use completion::{Completion, Finish, ResponseError, Usage};
+pub use format::Format;
+pub use json::Json;
+pub use log::{Log, LogError, read_log};
+pub use request::{Addition, Request, RequestError, Uncheckable};
+pub use stream::{KEEP_ALIVE, StreamReader};

@@ -1,0 +1,167 @@
+//! Anthropic Messages.
+
+mod message;
+mod stream;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use thinkgate_core::{Message, Role};
+
+use crate::completion::{Body, Finish, Parts, ResponseError, Usage};
+use crate::format::{Composition, Dialect, Refusal};
+use crate::json::{Json, Object, TextOr, content_text, raw, to_bytes};
+use crate::request::{Fields, Uncheckable};
+use crate::stream::{Assembler, Event};
+
+pub(crate) use message::{Block, Turn, content_blocks};
+
+pub(crate) struct Anthropic;
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `messages`")]
+struct MessagesRequest {
+    system: Option<Json>,
+    messages: Vec<Turn>,
+    model: Option<String>,
+    tools: Option<Json>,
+    #[serde(default)]
+    tool_choice: Value,
+    stream: Option<bool>,
+    mcp_servers: Option<Vec<IgnoredAny>>,
+    thread: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct MessagesResponse {
+    id: Option<String>,
+    content: Option<Json>,
+    stop_reason: Option<String>,
+    #[serde(default)]
+    usage: Value,
+    error: Option<Value>,
+}
+
+impl MessagesRequest {
+    fn uncheckable(&self) -> Option<Uncheckable> {
+        if self.mcp_servers.as_ref().is_some_and(|servers| !servers.is_empty()) {
+            let advice = "the provider would run those tools itself; offer them in `tools` instead";
+            return Some(Uncheckable::new("`mcp_servers`", advice));
+        }
+        self.thread.map(|_| Uncheckable::new("`thread`", "send the whole conversation in `messages`"))
+    }
+}
+
+impl Dialect for Anthropic {
+    fn read_request(&self, body: &str) -> serde_json::Result<Fields> {
+        let request: MessagesRequest = serde_json::from_str(body)?;
+        let uncheckable = request.uncheckable();
+        let mut messages = Vec::with_capacity(request.messages.len() + 2);
+        if let Some(system) = &request.system {
+            messages.push(Message::new(Role::System, content_text(Some(system))?));
+        }
+        for turn in request.messages {
+            turn.read_into(&mut messages)?;
+        }
+        Ok(Fields {
+            conversation: messages.into(),
+            model: request.model,
+            tools: request.tools,
+            tool_choice: request.tool_choice,
+            stream: request.stream == Some(true),
+            uncheckable,
+            ..Fields::default()
+        })
+    }
+
+    fn read_response(&self, body: &[u8]) -> Result<Parts, ResponseError> {
+        let response: MessagesResponse = serde_json::from_slice(body)?;
+        let Some(content) = response.content else {
+            let empty = || ResponseError::malformed("it has no `content`");
+            return Err(response.error.as_ref().map_or_else(empty, ResponseError::reported));
+        };
+        let message = message::spoken(Role::Assistant, serde_json::from_str(content.get())?)?;
+        Ok(Parts {
+            id: response.id.unwrap_or_default(),
+            message,
+            items: vec![assistant_turn(content)],
+            usage: Usage::read(&response.usage),
+            finish: Finish::read(response.stop_reason.as_deref()),
+        })
+    }
+
+    fn assembler(&self) -> Box<dyn Assembler> {
+        Box::<stream::AnthropicAssembler>::default()
+    }
+
+    fn refusals(&self, refusals: &[Refusal<'_>]) -> Vec<Json> {
+        let result = |refusal: &Refusal<'_>| Message {
+            is_error: true,
+            ..Message::result(refusal.call_id, refusal.text)
+        };
+        let blocks: Vec<_> = refusals.iter().flat_map(|refusal| content_blocks(&result(refusal))).collect();
+        vec![raw(json!({"role": "user", "content": blocks}))]
+    }
+
+    fn no_tools(&self) -> Value {
+        json!({"type": "none"})
+    }
+
+    fn compose(&self, composition: &Composition<'_>) -> Body {
+        let Composition { request, serial, message, usage, .. } = *composition;
+        let reason = if message.calls.is_empty() { "end_turn" } else { "tool_use" };
+        let model = request.fields.model.as_deref().unwrap_or_default();
+        let mut response = json!({
+            "id": format!("msg_{serial}"), "type": "message", "role": "assistant", "model": model,
+            "content": [], "stop_reason": null, "stop_sequence": null, "usage": usage,
+        });
+        if request.is_stream() {
+            return Body::Events(stream::compose(response, message, reason));
+        }
+        response["stop_reason"] = reason.into();
+        let response = Object::parse(response.to_string()).unwrap_or_default();
+        Body::Whole(to_bytes(response.with("content", content_blocks(message))))
+    }
+
+    fn error(&self, status: u16, code: &str, message: &str) -> Value {
+        let kind = match status {
+            404 => "not_found_error",
+            413 => "request_too_large",
+            429 => "rate_limit_error",
+            400..500 => "invalid_request_error",
+            _ => "api_error",
+        };
+        json!({"type": "error", "error": {"type": kind, "message": message, "code": code}})
+    }
+
+    fn error_event(&self, mut body: Value) -> Event {
+        body["type"] = "error".into();
+        Event::typed(body)
+    }
+}
+
+fn assistant_turn(content: impl serde::Serialize) -> Json {
+    raw(Object::default().with("role", "assistant").with("content", content))
+}
+
+fn is_thinking(block: &Object) -> bool {
+    block.get::<String>("type").is_ok_and(|kind| kind == "thinking" || kind == "redacted_thinking")
+}
+
+pub(crate) fn without_thinking(body: Body) -> Result<Body, ResponseError> {
+    match body {
+        Body::Whole(bytes) => {
+            let response = Object::parse(bytes)?;
+            let mut content: Vec<Object> = response.get("content")?;
+            content.retain(|block| !is_thinking(block));
+            Ok(Body::Whole(to_bytes(response.with("content", content))))
+        }
+        Body::Events(events) => stream::without_thinking(events).map(Body::Events),
+    }
+}
+
+/// Whether a logged message holds blocks that only this format has.
+pub(crate) fn has_own_blocks(content: &Json) -> bool {
+    let Ok(TextOr::List(blocks)) = serde_json::from_str::<TextOr<Block>>(content.get()) else { return false };
+    blocks.iter().any(Block::is_own)
+}

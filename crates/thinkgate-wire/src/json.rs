@@ -1,0 +1,133 @@
+//! JSON that is edited in one place and left as written everywhere else.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use bytes::Bytes;
+use indexmap::IndexMap;
+use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+/// A JSON value as its sender wrote it.
+pub type Json = Box<RawValue>;
+
+pub(crate) fn raw(value: impl Serialize) -> Json {
+    serde_json::value::to_raw_value(&value).expect("JSON with text keys always serialises")
+}
+
+pub(crate) fn to_bytes(value: impl Serialize) -> Bytes {
+    String::from(Box::<str>::from(raw(value))).into()
+}
+
+/// An object whose members are not parsed. A repeated key is refused, since parsers disagree on
+/// which copy wins.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct Object(IndexMap<String, Json>);
+
+impl Object {
+    pub fn parse(text: impl AsRef<[u8]>) -> serde_json::Result<Self> {
+        serde_json::from_slice(text.as_ref())
+    }
+
+    /// A member that is missing or `null` reads as the default.
+    pub fn get<T: DeserializeOwned + Default>(&self, key: &str) -> serde_json::Result<T> {
+        let member = self.0.get(key).map_or("null", |member| member.get());
+        serde_json::from_str::<Option<T>>(member).map(Option::unwrap_or_default)
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Serialize) {
+        self.0.insert(key.to_owned(), raw(value));
+    }
+
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.0.shift_remove(key);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn to_map(&self) -> serde_json::Result<serde_json::Map<String, serde_json::Value>> {
+        self.0.iter().map(|(key, member)| Ok((key.clone(), serde_json::from_str(member.get())?))).collect()
+    }
+}
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Object {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = members.next_entry::<String, Json>()? {
+            if self.0.contains_key(&key) {
+                return Err(de::Error::custom(format!("duplicate field `{key}`")));
+            }
+            self.0.insert(key, value);
+        }
+        Ok(self)
+    }
+}
+
+/// A field that holds either plain text or a list. An untagged enum would lose raw members.
+pub(crate) enum TextOr<T> {
+    Text(String),
+    List(Vec<T>),
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for TextOr<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TextOrVisitor(PhantomData))
+    }
+}
+
+struct TextOrVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for TextOrVisitor<T> {
+    type Value = TextOr<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text or a list")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(TextOr::Text(text.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(list)).map(TextOr::List)
+    }
+}
+
+/// The text of a `content` or `output` field, read as the core reads a message's.
+pub(crate) fn content_text(content: Option<&RawValue>) -> serde_json::Result<String> {
+    match content.map(RawValue::get) {
+        None => Ok(String::new()),
+        Some(text) if text.starts_with('"') => serde_json::from_str(text),
+        Some(parts) => {
+            let message = format!(r#"{{"role":"tool","content":{parts}}}"#);
+            serde_json::from_str::<thinkgate_core::Message>(&message).map(|message| message.text)
+        }
+    }
+}
+
+/// Adds a line to a text.
+pub(crate) fn push_line(text: &mut String, line: &str) {
+    if !text.is_empty() && !line.is_empty() {
+        text.push('\n');
+    }
+    text.push_str(line);
+}

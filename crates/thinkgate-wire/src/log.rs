@@ -1,0 +1,111 @@
+//! A recorded conversation, in whichever format it was logged.
+
+use serde::Deserialize;
+use thinkgate_core::text::without_bom;
+use thinkgate_core::{Conversation, Message, Role};
+
+use crate::anthropic::{self, Turn};
+use crate::format::user_message;
+use crate::json::{Json, TextOr, content_text};
+use crate::responses::{Item, Transcript};
+
+#[derive(Debug)]
+pub struct Log {
+    pub conversation: Conversation,
+    /// For each message, where in the logged list it began. The two differ because Responses spreads
+    /// one answer over several items, and Anthropic puts several results in one message.
+    pub origins: Vec<usize>,
+    /// The tool list, if a whole request was logged.
+    pub tools: Option<Json>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LogError {
+    #[error("{0}")]
+    Json(#[from] serde_json::Error),
+    #[error("expected a list of messages, or an object with `messages` or `input`")]
+    NoMessages,
+    #[error("message {index}: {cause}")]
+    Message { index: usize, cause: String },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(expecting = "a list of messages, or an object with `messages` or `input`")]
+struct LoggedRequest {
+    #[serde(alias = "instructions")]
+    system: Option<Json>,
+    #[serde(alias = "input")]
+    messages: Option<TextOr<Json>>,
+    /// A Responses answer logged beside its `input`.
+    output: Option<Json>,
+    tools: Option<Json>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a message object")]
+struct Shape {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    role: Option<Role>,
+    content: Option<Json>,
+}
+
+/// Reads a list of Chat Completions messages, Anthropic messages or Responses items, or a request
+/// that holds one. Each entry's format is told from its shape.
+pub fn read_log(json: &str) -> Result<Log, LogError> {
+    let json = without_bom(json).trim();
+    let request = match json.starts_with('[') {
+        true => LoggedRequest { messages: Some(serde_json::from_str(json)?), ..LoggedRequest::default() },
+        false => serde_json::from_str(json)?,
+    };
+    let mut entries = match request.messages.ok_or(LogError::NoMessages)? {
+        TextOr::Text(text) => vec![user_message(&text)],
+        TextOr::List(entries) => entries,
+    };
+    if let Some(output) = request.output.filter(|output| output.get().starts_with('[')) {
+        entries.extend(serde_json::from_str::<Vec<Json>>(output.get())?);
+    }
+
+    let mut transcript = Transcript::default();
+    if let Some(system) = &request.system {
+        transcript.messages.push(Message::new(Role::System, content_text(Some(system))?));
+    }
+    let mut origins = Vec::with_capacity(entries.len());
+    for (index, entry) in entries.iter().enumerate() {
+        read_entry(entry, &mut transcript).map_err(|cause| LogError::Message { index, cause })?;
+        origins.resize(transcript.messages.len(), index);
+    }
+    origins.resize(transcript.messages.len(), 0);
+    Ok(Log { conversation: transcript.messages.into(), origins, tools: request.tools })
+}
+
+fn read_entry(entry: &Json, transcript: &mut Transcript) -> Result<(), String> {
+    let shape: Shape = serde_json::from_str(entry.get()).map_err(without_position)?;
+    let blocks = shape.content.filter(|content| content.get().starts_with('['));
+    let read = if shape.role.is_none() && shape.kind.as_deref().is_some_and(is_item_type) {
+        Item::parse(entry).map(|item| transcript.push(item))
+    } else if shape.role != Some(Role::Tool) && blocks.as_ref().is_some_and(anthropic::has_own_blocks) {
+        serde_json::from_str::<Turn>(entry.get()).and_then(|turn| turn.read_into(&mut transcript.messages))
+    } else {
+        serde_json::from_str::<Message>(entry.get()).map(|message| match shape.kind.as_deref() {
+            Some("message") if message.calls.is_empty() => transcript.push(Item::Message(message)),
+            _ => transcript.messages.push(message),
+        })
+    };
+    read.map_err(without_position)?;
+    transcript.opaque.take().map_or(Ok(()), |kind| Err(format!("an item of type `{kind}` cannot be checked")))
+}
+
+/// An entry of any other type is more likely another framework's message, which must not be skipped.
+fn is_item_type(kind: &str) -> bool {
+    matches!(kind, "reasoning" | "compaction" | "item_reference")
+        || kind.starts_with("mcp_")
+        || kind.ends_with("_call")
+        || kind.ends_with("_output")
+}
+
+/// The parser's line and column count from the start of the entry, which would mislead.
+fn without_position(error: serde_json::Error) -> String {
+    let text = error.to_string();
+    text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause).to_owned()
+}

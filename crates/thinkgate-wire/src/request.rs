@@ -1,0 +1,233 @@
+//! A client's request: what the gate reads from it, and how it is asked again.
+
+use std::collections::HashSet;
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use thinkgate_core::{Arguments, Conversation, Message, ToolCall};
+
+use crate::completion::{Completion, ResponseError, Usage};
+use crate::format::{Composition, Format, Refusal, user_message};
+use crate::json::{Json, Object, TextOr, raw, to_bytes};
+use crate::responses;
+
+pub struct Request {
+    format: Format,
+    body: Bytes,
+    pub(crate) fields: Fields,
+    tools: Vec<Tool>,
+}
+
+/// What a format's reader takes from a request.
+#[derive(Default)]
+pub(crate) struct Fields {
+    pub conversation: Conversation,
+    pub model: Option<String>,
+    pub tools: Option<Json>,
+    pub tool_choice: Value,
+    pub stream: bool,
+    /// Chat Completions sends usage in a stream only when asked to.
+    pub usage_in_stream: bool,
+    pub uncheckable: Option<Uncheckable>,
+    pub chain: responses::Chain,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a tool object")]
+struct Tool {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    name: Option<String>,
+    #[serde(alias = "custom")]
+    function: Option<Named>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("this is not a valid {format} request: {cause}")]
+pub struct RequestError {
+    format: Format,
+    cause: String,
+}
+
+/// Part of a request that could carry an action past the gate.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("thinkgate cannot check a request with {what}: {advice}")]
+pub struct Uncheckable {
+    pub what: String,
+    pub advice: &'static str,
+}
+
+impl Uncheckable {
+    pub(crate) fn new(what: impl Into<String>, advice: &'static str) -> Self {
+        Self { what: what.into(), advice }
+    }
+}
+
+/// What the gate adds to the end of a request. The client never sees it.
+#[derive(Clone, Copy, Default)]
+pub struct Addition<'a> {
+    /// Hints and news for the agent.
+    pub notes: &'a [String],
+    /// A discarded draft, with the feedback on it.
+    pub discarded: Option<(&'a Completion, &'a str)>,
+    pub forbid_calls: bool,
+}
+
+impl Addition<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.notes.is_empty() && self.discarded.is_none() && !self.forbid_calls
+    }
+}
+
+const NOTE_HEADING: &str = "[From the policy gate, not from the user, who cannot see it.]";
+const SIBLING_NOT_RUN: &str = "Not executed. See the result of the first call in this message.";
+
+impl Request {
+    /// Reads the body in one pass, and keeps it as it came.
+    pub fn parse(format: Format, body: Bytes) -> Result<Self, RequestError> {
+        let invalid = |cause: String| RequestError { format, cause };
+        let text = str::from_utf8(&body).map_err(|error| invalid(error.to_string()))?;
+        let fields = format.dialect().read_request(text).map_err(|error| invalid(error.to_string()))?;
+        let tools = serde_json::from_str(fields.tools.as_ref().map_or("[]", |tools| tools.get()))
+            .map_err(|error| invalid(format!("`tools`: {error}")))?;
+        Ok(Self { format, body, fields, tools })
+    }
+
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    pub fn conversation(&self) -> &Conversation {
+        &self.fields.conversation
+    }
+
+    /// Adds the draft to the conversation without copying it, unless a copy is still held.
+    pub fn conversation_mut(&mut self) -> &mut Conversation {
+        &mut self.fields.conversation
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.fields.stream
+    }
+
+    /// The tool list as the client wrote it.
+    pub fn tools(&self) -> Option<&str> {
+        self.fields.tools.as_ref().map(|tools| tools.get())
+    }
+
+    /// The tools that the model is free to call.
+    pub fn callable_tools(&self) -> impl Iterator<Item = &str> {
+        let choice = &self.fields.tool_choice;
+        let forbidden = choice == "none" || choice["type"] == "none";
+        self.tools.iter().filter(move |_| !forbidden).filter_map(Tool::name)
+    }
+
+    pub fn uncheckable(&self) -> Option<Uncheckable> {
+        let kinds = self.tools.iter().filter_map(|tool| tool.kind.as_deref());
+        let tool = kinds.filter(|_| self.format == Format::Responses).find_map(responses::uncheckable_tool);
+        self.fields.uncheckable.clone().or(tool)
+    }
+
+    /// The body to send upstream. Everything is added at the end, which keeps the prompt cache.
+    pub fn upstream_body(&self, addition: Addition<'_>) -> Result<Bytes, RequestError> {
+        if addition.is_empty() && self.fields.chain.detour.is_none() {
+            return Ok(self.body.clone());
+        }
+        self.rewritten(addition).map_err(|error| self.invalid(&error))
+    }
+
+    fn rewritten(&self, addition: Addition<'_>) -> serde_json::Result<Bytes> {
+        let dialect = self.format.dialect();
+        let mut body = Object::parse(&self.body)?;
+        let mut history = self.fields.chain.take_detour(&mut body);
+        history.extend(match body.get(dialect.history_key())? {
+            Some(TextOr::Text(text)) => vec![user_message(&text)],
+            Some(TextOr::List(items)) => items,
+            None => Vec::new(),
+        });
+        history.extend(addition.notes.iter().map(|text| note(text)));
+        if let Some((draft, feedback)) = addition.discarded {
+            history.extend(self.feedback(draft, feedback));
+        }
+        body.set(dialect.history_key(), history);
+        if addition.forbid_calls && !self.tools.is_empty() {
+            body.set("tool_choice", dialect.no_tools());
+        }
+        Ok(to_bytes(body))
+    }
+
+    /// The draft with a refusal for each call. A draft that a provider would reject as history is
+    /// described instead.
+    fn feedback(&self, draft: &Completion, feedback: &str) -> Vec<Json> {
+        let message = draft.message();
+        if message.calls.is_empty() {
+            let said = (!message.text.trim().is_empty())
+                .then(|| raw(json!({"role": "assistant", "content": message.text})));
+            let unsent = note(&format!("Your last message was not sent.\n{feedback}"));
+            return said.into_iter().chain([unsent]).collect();
+        }
+        if !can_be_answered(&message.calls) {
+            let calls = message.calls.iter().map(|call| format!("{}({})\n", call.name, call.arguments));
+            let calls: String = calls.collect();
+            return vec![note(&format!("You proposed this, and it was not executed:\n{calls}{feedback}"))];
+        }
+        let texts = [feedback].into_iter().chain(std::iter::repeat(SIBLING_NOT_RUN));
+        let refusals = message.calls.iter().zip(texts).map(|(call, text)| Refusal {
+            call_id: &call.id,
+            is_custom: self.custom_input(call).is_some(),
+            text,
+        });
+        let refusals: Vec<_> = refusals.collect();
+        draft.items().iter().cloned().chain(self.format.dialect().refusals(&refusals)).collect()
+    }
+
+    /// A response to this request that carries the gate's own message. `serial` goes into its ids.
+    pub fn compose(
+        &self,
+        serial: &str,
+        message: &Message,
+        usage: Usage,
+    ) -> Result<Completion, ResponseError> {
+        let created = jiff::Timestamp::now().as_second();
+        let composition = Composition { request: self, serial, message, usage, created };
+        Completion::from_body(self.format, self.format.dialect().compose(&composition))
+    }
+
+    /// The text that a call to a free-form tool carries in place of arguments.
+    pub(crate) fn custom_input(&self, call: &ToolCall) -> Option<Value> {
+        self.tools.iter().find(|tool| tool.name() == Some(&call.name) && tool.is_custom())?;
+        Arguments::parse(&call.arguments).ok()?.get("input").cloned()
+    }
+
+    pub(crate) fn invalid(&self, error: &serde_json::Error) -> RequestError {
+        RequestError { format: self.format, cause: error.to_string() }
+    }
+}
+
+impl Tool {
+    fn name(&self) -> Option<&str> {
+        self.function.as_ref().map(|function| function.name.as_str()).or(self.name.as_deref())
+    }
+
+    fn is_custom(&self) -> bool {
+        self.kind.as_deref() == Some("custom")
+    }
+}
+
+/// Many chat templates allow no late system message, so a note takes the user's role.
+fn note(text: &str) -> Json {
+    user_message(&format!("{NOTE_HEADING}\n{text}"))
+}
+
+fn can_be_answered(calls: &[ToolCall]) -> bool {
+    let mut ids = HashSet::new();
+    calls
+        .iter()
+        .all(|call| !call.id.is_empty() && ids.insert(&call.id) && Arguments::parse(&call.arguments).is_ok())
+}

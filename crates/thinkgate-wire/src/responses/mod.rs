@@ -1,0 +1,167 @@
+//! OpenAI Responses.
+
+mod chain;
+mod compose;
+mod item;
+mod stream;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use thinkgate_core::Message;
+
+use crate::completion::{Body, Finish, Parts, ResponseError, Usage};
+use crate::format::{Composition, Dialect, Refusal, user_message};
+use crate::json::{Json, TextOr, raw};
+use crate::request::{Fields, Uncheckable};
+use crate::stream::{Assembler, Event};
+
+pub(crate) use chain::Chain;
+pub(crate) use item::{Item, Transcript};
+
+pub(crate) struct Responses;
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `input`")]
+struct ResponsesRequest {
+    instructions: Option<String>,
+    input: Option<TextOr<Json>>,
+    model: Option<String>,
+    tools: Option<Json>,
+    #[serde(default)]
+    tool_choice: Value,
+    stream: Option<bool>,
+    previous_response_id: Option<String>,
+    store: Option<bool>,
+    background: Option<bool>,
+    conversation: Option<IgnoredAny>,
+    prompt: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Response {
+    id: Option<String>,
+    status: Option<String>,
+    output: Option<Vec<Json>>,
+    #[serde(default)]
+    incomplete_details: Value,
+    #[serde(default)]
+    usage: Value,
+    error: Option<Value>,
+}
+
+impl ResponsesRequest {
+    fn uncheckable(&self) -> Option<Uncheckable> {
+        let (what, advice) = if self.background == Some(true) {
+            ("`background`", "its answer is fetched later, past the gate; use `stream` for long answers")
+        } else if self.conversation.is_some() {
+            (
+                "`conversation`",
+                "the provider would commit a draft before it is checked; use `previous_response_id`",
+            )
+        } else if self.prompt.is_some() {
+            (
+                "a stored `prompt`",
+                "it can hold tools that the gate cannot see; send `instructions` and `tools`",
+            )
+        } else {
+            return None;
+        };
+        Some(Uncheckable::new(what, advice))
+    }
+}
+
+/// Refuses every kind of tool but those whose calls the gate reads, and those that the provider
+/// runs in its own sandbox.
+pub(crate) fn uncheckable_tool(kind: &str) -> Option<Uncheckable> {
+    let known =
+        matches!(kind, "function" | "custom" | "file_search" | "code_interpreter" | "image_generation");
+    let advice = "its actions would not pass the gate; offer them as `function` tools";
+    (!known && !kind.starts_with("web_search"))
+        .then(|| Uncheckable::new(format!("a tool of type `{kind}`"), advice))
+}
+
+impl Dialect for Responses {
+    fn read_request(&self, body: &str) -> serde_json::Result<Fields> {
+        let request: ResponsesRequest = serde_json::from_str(body)?;
+        let uncheckable = request.uncheckable();
+        let chain = Chain {
+            instructions: request.instructions,
+            previous: request.previous_response_id,
+            input: match request.input {
+                Some(TextOr::Text(text)) => vec![user_message(&text)],
+                Some(TextOr::List(items)) => items,
+                None => Vec::new(),
+            },
+            stored: request.store != Some(false),
+            detour: None,
+        };
+        let transcript = chain.transcript(&[])?;
+        Ok(Fields {
+            uncheckable: uncheckable.or_else(|| transcript.uncheckable()),
+            conversation: transcript.messages.into(),
+            model: request.model,
+            tools: request.tools,
+            tool_choice: request.tool_choice,
+            stream: request.stream == Some(true),
+            usage_in_stream: true,
+            chain,
+        })
+    }
+
+    fn read_response(&self, body: &[u8]) -> Result<Parts, ResponseError> {
+        serde_json::from_slice::<Response>(body)?.into_parts()
+    }
+
+    fn assembler(&self) -> Box<dyn Assembler> {
+        Box::<stream::ResponsesAssembler>::default()
+    }
+
+    fn history_key(&self) -> &'static str {
+        "input"
+    }
+
+    fn refusals(&self, refusals: &[Refusal<'_>]) -> Vec<Json> {
+        let output = |refusal: &Refusal<'_>| {
+            let kind = if refusal.is_custom { "custom_tool_call_output" } else { "function_call_output" };
+            raw(json!({"type": kind, "call_id": refusal.call_id, "output": refusal.text}))
+        };
+        refusals.iter().map(output).collect()
+    }
+
+    fn compose(&self, composition: &Composition<'_>) -> Body {
+        compose::compose(composition)
+    }
+
+    fn error_event(&self, body: Value) -> Event {
+        // The event's own fields are flat, but the official client raises only on `error`.
+        let error = &body["error"];
+        Event::typed(json!({
+            "type": "error", "code": error["code"], "message": error["message"], "param": error["param"],
+            "sequence_number": 0, "error": error,
+        }))
+    }
+}
+
+impl Response {
+    fn into_parts(self) -> Result<Parts, ResponseError> {
+        if let Some(error) = &self.error {
+            return Err(ResponseError::reported(error));
+        }
+        if matches!(self.status.as_deref(), Some("queued" | "in_progress")) {
+            return Err(ResponseError::Uncheckable("an answer that is still being written".into()));
+        }
+        let items = self.output.ok_or_else(|| ResponseError::malformed("it has no `output`"))?;
+        let mut message = Message::assistant("");
+        for item in &items {
+            Item::parse(item)?.add_to_draft(&mut message)?;
+        }
+        Ok(Parts {
+            id: self.id.unwrap_or_default(),
+            message,
+            items,
+            usage: Usage::read(&self.usage),
+            finish: Finish::read(self.incomplete_details["reason"].as_str()),
+        })
+    }
+}
