@@ -3,6 +3,7 @@
 mod answer;
 mod cache;
 mod decisions;
+mod embedded;
 pub mod generative;
 mod judge;
 mod open;
@@ -12,6 +13,7 @@ pub mod split;
 mod supervised;
 pub mod systemone;
 
+pub use embedded::{Embedded, ModelError};
 pub use judge::*;
 pub use open::*;
 pub use scripted::Scripted;

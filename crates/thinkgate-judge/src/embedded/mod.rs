@@ -1,0 +1,101 @@
+//! The embedded judge: an entailment model that runs in this process.
+
+mod download;
+mod engine;
+mod hypothesis;
+mod reading;
+mod source;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use thinkgate_core::{Fallback, JudgeCard, Query};
+
+use crate::{Judge, JudgeError, Replies, Usage};
+use download::Hub;
+use engine::Engine;
+use reading::Reading;
+pub use source::ModelError;
+use source::Source;
+
+/// Chosen for few false alarms, from what `benchmarks/judge_quality.py` measures for the default model.
+const FALLBACK: Fallback = Fallback { rule: 0.01, step: 0.5, pick: 0.95 };
+
+/// After a failure to download or load, questions fail at once for this long.
+const RETRY_PAUSE: Duration = Duration::from_secs(15);
+
+type Loading = Shared<BoxFuture<'static, Result<Engine, (Instant, JudgeError)>>>;
+
+/// Downloads and loads its model when it is first asked something.
+pub struct Embedded {
+    source: Source,
+    hub: Hub,
+    loading: Mutex<Option<Loading>>,
+    retry_pause: Duration,
+}
+
+impl Embedded {
+    /// `model` is a folder or a Hugging Face name, `OWNER/NAME[@REVISION]`.
+    pub fn new(model: Option<&str>) -> Result<Self, ModelError> {
+        let source = model.map_or_else(|| Ok(Source::default()), Source::parse)?;
+        Ok(Self { source, hub: Hub::from_environment(), loading: Mutex::new(None), retry_pause: RETRY_PAUSE })
+    }
+
+    /// The one attempt to load that all callers share. It goes on even if they all give up.
+    fn loading(&self) -> Loading {
+        let mut current = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
+        current.take_if(|loading| {
+            matches!(loading.peek(), Some(Err((failed, _))) if failed.elapsed() >= self.retry_pause)
+        });
+        let start = || {
+            let attempt = tokio::spawn(load(self.source.clone(), self.hub.clone()));
+            let outcome = attempt.map(|joined| joined.map_err(unavailable).flatten());
+            outcome.map(|outcome| outcome.map_err(|error| (Instant::now(), error))).boxed().shared()
+        };
+        current.get_or_insert_with(start).clone()
+    }
+
+    async fn answer(&self, queries: &[Query]) -> Result<Replies, JudgeError> {
+        let engine = self.loading().await.map_err(|(_, error)| error)?;
+        let (model, owned) = (Arc::clone(&engine.model), queries.to_vec());
+        let plan = move || owned.iter().map(|query| Reading::new(&model, query)).collect::<Vec<_>>();
+        let readings = tokio::task::spawn_blocking(plan).await.map_err(unavailable)?;
+
+        let pairs: Vec<_> = readings.iter().flatten().flat_map(Reading::pairs).collect();
+        let input_tokens = pairs.iter().map(|pair| pair.token_count() as u64).sum();
+        let mut entailment = engine.entailment(pairs).await?.into_iter();
+        let answers = readings.into_iter().zip(queries);
+        let answers = answers.map(|(reading, query)| reading?.answer(query, &mut entailment)).collect();
+        Ok(Replies { answers, usage: Usage { requests: 1, input_tokens, ..Usage::default() } })
+    }
+}
+
+#[async_trait]
+impl Judge for Embedded {
+    fn card(&self) -> JudgeCard {
+        JudgeCard { identity: format!("local:{}", self.source.name()), fallback: FALLBACK }
+    }
+
+    async fn ask(&self, queries: &[Query]) -> Replies {
+        if queries.is_empty() {
+            return Replies::default();
+        }
+        let failed = |error| Replies { answers: vec![Err(error); queries.len()], ..Replies::default() };
+        self.answer(queries).await.unwrap_or_else(failed)
+    }
+}
+
+async fn load(source: Source, hub: Hub) -> Result<Engine, JudgeError> {
+    let folder = match source {
+        Source::Folder { path, .. } => path,
+        Source::Hub(repository) => hub.fetch(&repository).await.map_err(unavailable)?,
+    };
+    tokio::task::spawn_blocking(move || Engine::start(&folder)).await.map_err(unavailable)?
+}
+
+fn unavailable(cause: impl std::fmt::Display) -> JudgeError {
+    JudgeError::Unavailable(cause.to_string())
+}
