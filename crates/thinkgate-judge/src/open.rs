@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use thinkgate_core::text::{excerpt, suggestion};
 
-use crate::Judge;
 use crate::cache::{CacheFile, Cached};
 use crate::decisions::Decisions;
 use crate::generative::Generative;
 use crate::remote::Remote;
 use crate::supervised::Supervised;
 use crate::systemone::SystemOne;
+use crate::{Embedded, Judge};
 
 /// How a judge is run. Which judge it is, with its model, window and price, is in the spec.
 #[derive(Clone, Debug)]
@@ -63,6 +63,11 @@ pub fn open(spec: &str, options: &JudgeOptions) -> Result<Option<Arc<dyn Judge>>
         ("none", "") => return Ok(None),
         ("none", _) => {
             return Err(SpecError::Unusable { judge: "none".into(), problem: "it takes no settings".into() });
+        }
+        ("local", rest) => {
+            let judge = Embedded::new(rest.get(1..))
+                .map_err(|error| SpecError::Unusable { judge: "local".into(), problem: error.to_string() })?;
+            return supervise(Arc::new(judge), options).map(Some);
         }
         ("systemone", rest) => Arc::new(Remote(SystemOne::open(rest, options)?)),
         ("decisions", rest) => Arc::new(Remote(Decisions::open(rest, options)?)),

@@ -219,7 +219,8 @@ mod tests {
         for (row, found) in left.chunks(depth).zip(fastest.chunks(width)) {
             for (column, found) in right.chunks(depth).zip(found) {
                 let exact: f32 = row.iter().zip(column).map(|(a, b)| a * b).sum();
-                let tolerance = 2e-4 * length(row) * length(column);
+                // Rounding moves each vector by at most half a unit in every dimension.
+                let tolerance = 1.05 * (depth as f32).sqrt() / LENGTH * length(row) * length(column);
                 assert!((found - exact).abs() <= tolerance, "{found} for {exact}");
             }
         }
