@@ -1,5 +1,7 @@
 //! Packs the queries of one check into as few requests as keep their meaning.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use thinkgate_core::{Query, Question, QuestionKind, Speaker, View};
 
@@ -32,10 +34,13 @@ pub(crate) struct Batch<'a> {
     company: Company,
 }
 
-/// A view or a part of one, rendered, with the questions about it by their position among the queries.
+/// Queries with their positions in the call.
+type Placed<'a> = Vec<(usize, &'a Query)>;
+
+/// A view or a part of one, rendered, with the questions about it.
 struct Excerpt<'a> {
     text: String,
-    questions: Vec<(usize, &'a Question)>,
+    questions: Placed<'a>,
     /// Its text with its longest question.
     tokens: usize,
 }
@@ -83,19 +88,19 @@ impl<'a> Batch<'a> {
     }
 
     pub(crate) fn questions(&self) -> Vec<Asked<'a>> {
+        let mut seen = HashSet::new();
+        let mut queries = self.excerpts.iter().flat_map(|excerpt| &excerpt.questions);
+        // The questions' own names make a server's log readable, if they will do as keys.
+        let keeps_names = queries.all(|(_, query)| is_portable_name(&query.id) && seen.insert(&query.id));
         let mut asked = Vec::new();
         for (index, excerpt) in self.excerpts.iter().enumerate() {
-            for &(position, question) in &excerpt.questions {
+            for &(position, Query { id, question, .. }) in &excerpt.questions {
+                let name = if keeps_names { id.clone() } else { format!("q{}", asked.len() + 1) };
                 let mut instructions = instructions(question).to_owned();
-                if self.excerpts.len() > 1 {
+                if self.is_merged() {
                     instructions = format!("Going by [Excerpt {}] alone: {instructions}", index + 1);
                 }
-                asked.push(Asked {
-                    position,
-                    name: format!("q{}", asked.len() + 1),
-                    instructions,
-                    kind: &question.kind,
-                });
+                asked.push(Asked { position, name, instructions, kind: &question.kind });
             }
         }
         asked
@@ -132,18 +137,15 @@ pub(crate) fn plan<'a>(
     limits: &Limits,
 ) -> (Vec<Batch<'a>>, Vec<(usize, JudgeError)>) {
     // A question that some servers refuse goes alone, so that it cannot fail the others.
-    let mut groups: IndexMap<(&View, Option<usize>), Vec<(usize, &Question)>> = IndexMap::new();
+    let mut groups: IndexMap<(&View, Option<usize>), Placed> = IndexMap::new();
     for (position, query) in queries {
         let is_ordinary =
             is_portable(&query.question.kind) && question_tokens(&query.question) < limits.window / 2;
-        groups
-            .entry((&query.view, (!is_ordinary).then_some(position)))
-            .or_default()
-            .push((position, &query.question));
+        groups.entry((&query.view, (!is_ordinary).then_some(position))).or_default().push((position, query));
     }
     let (mut batches, mut refused) = (Vec::<Batch>::new(), Vec::new());
     for ((view, alone), questions) in groups {
-        let longest = questions.iter().map(|(_, question)| question_tokens(question)).max().unwrap_or(0);
+        let longest = questions.iter().map(|(_, query)| question_tokens(&query.question)).max().unwrap_or(0);
         let overhead = longest + FRAMING_TOKENS;
         let parts = split(view, limits.window.saturating_sub(overhead), tokens).unwrap_or_else(|error| {
             refused.extend(questions.iter().map(|(position, _)| (*position, error.clone())));
@@ -174,4 +176,8 @@ fn is_portable(kind: &QuestionKind) -> bool {
         QuestionKind::Choice { options } => (2..=PORTABLE.0).contains(&options.len()),
         QuestionKind::Score { levels } => (2..=PORTABLE.1).contains(&levels.len()),
     }
+}
+
+fn is_portable_name(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
 }

@@ -99,3 +99,14 @@ async fn views_too_long_together_are_sent_apart() {
         judge("systemone:URL", &server).ask(&[about(&[(Agent, "a")]), about(&[(Agent, "b")])]).await;
     assert_eq!((replies.answers, replies.usage.requests), (vec![Ok(Answer::Noul(0.8)); 2], 3));
 }
+
+#[tokio::test]
+async fn questions_keep_their_names_unless_one_is_odd_or_repeated() {
+    for (ids, expected) in
+        [(["paid", "a.b-c"], ["paid", "a.b-c"]), (["q2", "é"], ["q1", "q2"]), (["x", "x"], ["q1", "q2"])]
+    {
+        let queries = [("a", ids[0]), ("b", ids[1])].map(|(text, id)| Query { id: id.into(), ..noul(text) });
+        let bodies = sent("systemone:URL", &queries).await;
+        assert_eq!(bodies[0]["questions"].as_object().unwrap().keys().collect::<Vec<_>>(), expected);
+    }
+}
