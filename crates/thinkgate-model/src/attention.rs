@@ -108,16 +108,15 @@ impl Head {
             let scores = &mut scores[..band.len() * padded];
             Product { rows: band.clone(), ..Product::whole(&queries, &key_columns) }.write(scores, padded);
             by_query.fill(&queries, &band, &self.position_keys, |tile| positions.between(tile, &all_keys));
-            for ((query, scores), by_query) in
-                band.clone().zip(scores.chunks_mut(padded)).zip(by_query.rows())
-            {
+            for (row, scores) in scores.chunks_mut(padded).enumerate() {
                 let scores = &mut scores[..keys.count()];
-                for ((score, &slot), by_key) in
-                    scores.iter_mut().zip(positions.of_query(query)).zip(by_key.rows())
-                {
-                    let slot = usize::from(slot) - slots.start;
-                    *score = (*score + by_query[slot] + by_key[slot]) * scale;
-                }
+                add_positions(
+                    scores,
+                    positions.of_query(band.start + row),
+                    by_query.row(row),
+                    &by_key,
+                    scale,
+                );
                 Softmax::new_mut(scores).dispatch();
             }
             let shares = Rows::new(scores, padded, keys.count());
@@ -155,8 +154,17 @@ impl SlotScores {
         }
     }
 
-    fn rows(&self) -> std::slice::ChunksExact<'_, f32> {
-        self.scores.chunks_exact(self.stride)
+    fn row(&self, token: usize) -> &[f32] {
+        &self.scores[token * self.stride..][..self.stride]
+    }
+}
+
+/// Adds both position terms to one query's score for each key.
+#[inline(never)] // Inlined, its loop runs short of registers.
+fn add_positions(scores: &mut [f32], slots: &[u16], by_query: &[f32], by_key: &SlotScores, scale: f32) {
+    for (key, (score, &slot)) in scores.iter_mut().zip(slots).enumerate() {
+        let slot = usize::from(slot) - by_key.first_slot;
+        *score = (*score + by_query[slot] + by_key.scores[key * by_key.stride + slot]) * scale;
     }
 }
 

@@ -5,6 +5,8 @@ mod engine;
 mod hypothesis;
 mod reading;
 mod source;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
