@@ -1,13 +1,32 @@
 //! Conversations, packs, the gate and its loop, free of network and database.
+//!
+//! [`Gate::plan`] runs a pack's code on a [`Draft`]. The [`Check`] that it returns hands out the
+//! questions that can still change the outcome, takes their answers, and finishes as a [`Verdict`].
+//! [`Progress::advance`] then says what the agent's loop does next.
 
 mod conversation;
+pub mod expression;
+mod feedback;
+mod file_error;
+mod gate;
+mod history;
+pub mod pack;
+mod progress;
 mod question;
+mod records;
+mod sandbox;
 pub mod text;
 pub mod time;
+mod tools;
 mod verdict;
 
 pub use conversation::*;
+pub use file_error::{FileError, SourceFile, read_text};
+pub use gate::{CLARIFY, Check, Draft, DraftError, Gate, GateOptions, Profile, Survey, Thresholds, Triaged};
+pub use pack::{Pack, PackFiles, Policy};
+pub use progress::{Progress, Step};
 pub use question::*;
+pub use tools::{REQUEST_REVIEW, Tool, Toolset};
 pub use verdict::*;
 
 pub(crate) use text::pattern;

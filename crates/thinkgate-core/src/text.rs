@@ -64,3 +64,54 @@ pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> S
         None => format!("expected one of `{}`", known.join("`, `")),
     }
 }
+
+/// Lower case, with typographic quotes and dashes made plain and Markdown emphasis dropped.
+pub fn folded(text: &str) -> String {
+    let plain = |letter| match letter {
+        '‘' | '’' => '\'',
+        '‐' | '‑' | '–' => '-',
+        '\u{a0}' => ' ',
+        other => other,
+    };
+    text.chars().filter(|letter| *letter != '*').map(plain).flat_map(char::to_lowercase).collect()
+}
+
+/// Where `term` stands at the start of a word.
+fn word_starts<'a>(text: &'a str, term: &'a str) -> impl Iterator<Item = usize> {
+    let needs_border = term.starts_with(|first: char| first.is_ascii_alphanumeric());
+    let is_start =
+        move |at: &usize| !needs_border || *at == 0 || !text.as_bytes()[at - 1].is_ascii_alphanumeric();
+    memchr::memmem::find_iter(text.as_bytes(), term.as_bytes())
+        .filter(move |at| !term.is_empty() && is_start(at))
+}
+
+pub fn has_word_starting(text: &str, term: &str) -> bool {
+    word_starts(text, term).next().is_some()
+}
+
+pub fn has_word(text: &str, word: &str) -> bool {
+    word_starts(text, word)
+        .any(|at| !text.as_bytes().get(at + word.len()).is_some_and(u8::is_ascii_alphanumeric))
+}
+
+/// Splits at line breaks, and at closing punctuation that a space follows.
+pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    static SENTENCE: LazyLock<Regex> = pattern!(r#"(?m)\S.*?(?:[.!?]+["”’')]*(?:\s|$)|[。！？]|$)"#);
+    SENTENCE.find_iter(text).map(|found| found.as_str().trim_end())
+}
+
+/// The lower-case words of a name such as `issue_refund` or `startEngine`.
+pub fn words_of(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (index, letter) in name.char_indices() {
+        if letter.is_uppercase() && name[..index].ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.extend(letter.to_lowercase());
+    }
+    spaced
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(String::from)
+        .collect()
+}

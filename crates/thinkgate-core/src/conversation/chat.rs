@@ -172,6 +172,7 @@ fn part_text(part: &Value) -> Result<Option<&str>, String> {
         Some("refusal") => part["refusal"].as_str(),
         Some("image_url" | "input_image" | "input_audio" | "input_file") => Some(""),
         Some("thinking" | "redacted_thinking" | "reasoning") => Some(""),
+        Some("image" | "document") if part.get("source").is_some() => Some(""),
         Some("file") if part.get("file").is_some() => Some(""),
         // Reading past these would let a call through unchecked.
         Some(kind @ ("tool_use" | "tool_result" | "tool_call" | "tool-call" | "function_call")) => {

@@ -1,0 +1,77 @@
+//! What the gate is asked to check.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::{Conversation, Message, Progress, Role, Toolset};
+
+const MAX_CALLS: usize = 256;
+
+/// An agent's message that has not taken effect yet, with all that came before it.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    conversation: Conversation,
+    pub now: Timestamp,
+    /// The tools that the agent was offered. Their schemas take precedence over the pack's.
+    pub tools: Option<Toolset>,
+    /// Trusted data from the application, such as who is logged in.
+    pub context: Arc<Value>,
+    /// Hold every write for a person, however low the risk.
+    pub request_review: bool,
+    pub progress: Progress,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DraftError {
+    #[error("there are no messages")]
+    Empty,
+    #[error("the last message must be the assistant's draft, but message {index} has the role `{role}`")]
+    NotFromAssistant { index: usize, role: String },
+    #[error("the draft has {0} tool calls, and the limit is {MAX_CALLS}")]
+    TooManyCalls(usize),
+}
+
+impl Draft {
+    /// The conversation's last message is the draft.
+    pub fn new(conversation: Conversation, now: Timestamp) -> Result<Self, DraftError> {
+        let (draft, earlier) = conversation.messages().split_last().ok_or(DraftError::Empty)?;
+        if draft.role != Role::Assistant {
+            let role = format!("{:?}", draft.role).to_lowercase();
+            return Err(DraftError::NotFromAssistant { index: earlier.len(), role });
+        }
+        if draft.calls.len() > MAX_CALLS {
+            return Err(DraftError::TooManyCalls(draft.calls.len()));
+        }
+        Ok(Self::unchecked(conversation, now))
+    }
+
+    pub(super) fn following(mut conversation: Conversation, draft: Message) -> Self {
+        conversation.push(draft);
+        Self::unchecked(conversation, Timestamp::now())
+    }
+
+    fn unchecked(conversation: Conversation, now: Timestamp) -> Self {
+        let (context, progress) = Default::default();
+        Self { conversation, now, tools: None, context, request_review: false, progress }
+    }
+
+    /// Adds the members of an object to the context, in place of any of the same name.
+    pub fn add_context(&mut self, members: serde_json::Map<String, Value>) {
+        match Arc::make_mut(&mut self.context) {
+            Value::Object(context) => context.extend(members),
+            empty => *empty = Value::Object(members),
+        }
+    }
+
+    /// The draft included.
+    pub fn conversation(&self) -> &Conversation {
+        &self.conversation
+    }
+
+    pub fn message(&self) -> &Message {
+        let messages = self.conversation.messages();
+        &messages[messages.len() - 1]
+    }
+}

@@ -1,0 +1,352 @@
+//! What is known about one call: the facts that code gave and the answers that the judge gave.
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::thresholds::Purpose;
+use super::view::{self, Line};
+use super::{Gate, Scene};
+use crate::expression::{Standing, Term};
+use crate::pack::{BadIf, Condition, PackQuestion, ViewKind};
+use crate::sandbox::Evaluation;
+use crate::text::{excerpt, words_of};
+use crate::{
+    Answer, CallVerdict, Evidence, FailedCheck, JudgedQuestion, Query, QuestionKind, Segment, Source,
+    Speaker, View,
+};
+
+/// The most of an argument that goes into a question or a message.
+const PLACEHOLDER_LENGTH: usize = 300;
+
+pub struct Inquiry {
+    pub gate: Gate,
+    pub scene: Scene,
+    values: IndexMap<String, Evaluation>,
+    /// Which of the values are read as true, false or unknown.
+    facts: IndexMap<String, Option<bool>>,
+    questions: IndexMap<String, Asking>,
+}
+
+enum Asking {
+    /// It counts in the call's favour.
+    Skipped,
+    /// Nothing in the conversation bears on it, so the answer is no.
+    Unmentioned,
+    Waiting(Box<Waiting>),
+    Answered(JudgedQuestion),
+    Failed(String),
+}
+
+struct Waiting {
+    query: Query,
+    bad_if: BadIf,
+    threshold: f64,
+    read: Vec<Evidence>,
+}
+
+/// Why a condition fails.
+pub struct Failure {
+    pub source: Source,
+    /// What script functions said with `fail`.
+    pub reasons: Vec<String>,
+    /// The terms that had no reason of their own to give.
+    pub unmet: Vec<String>,
+    pub evidence: Vec<Evidence>,
+}
+
+pub enum Tested {
+    Holds,
+    Open,
+    Fails(Failure),
+}
+
+impl Inquiry {
+    pub fn new(gate: &Gate, scene: Scene) -> Self {
+        Self {
+            gate: gate.clone(),
+            scene,
+            values: IndexMap::new(),
+            facts: IndexMap::new(),
+            questions: IndexMap::new(),
+        }
+    }
+
+    /// Runs the script functions that have not run yet, in one trip to the sandbox.
+    pub fn evaluate<'a>(&mut self, names: impl IntoIterator<Item = &'a String>) {
+        let mut fresh: Vec<&str> = Vec::new();
+        for name in names {
+            if !self.values.contains_key(name) && !fresh.contains(&name.as_str()) {
+                fresh.push(name);
+            }
+        }
+        if let (Some(script), false) = (&self.gate.pack().script, fresh.is_empty()) {
+            let evaluations = script.run(&self.scene, &fresh);
+            self.values.extend(fresh.into_iter().map(String::from).zip(evaluations));
+        }
+    }
+
+    pub fn evaluation(&self, name: &str) -> Option<&Evaluation> {
+        self.values.get(name)
+    }
+
+    /// Records that a function's result is not of the shape that its use needs.
+    pub fn reject(&mut self, name: &str, cause: String) {
+        if let Some(evaluation) = self.values.get_mut(name) {
+            evaluation.value = Err(cause);
+        }
+    }
+
+    /// Runs the condition's facts, and reads each as true, false or unknown.
+    pub fn establish(&mut self, condition: &Condition) {
+        self.evaluate(&condition.facts);
+        for name in &condition.facts {
+            let truth = match self.values.get(name).map(|evaluation| &evaluation.value) {
+                Some(Ok(Value::Bool(truth))) => Some(*truth),
+                Some(Ok(failed)) if failed["violation"].is_string() => Some(false),
+                Some(Ok(Value::Null) | Err(_)) | None => None,
+                Some(Ok(other)) => {
+                    let shown = excerpt(&other.to_string(), 60);
+                    self.reject(
+                        name,
+                        format!("a fact is true, false, null or `fail(…)`, but this one is {shown}"),
+                    );
+                    None
+                }
+            };
+            self.facts.insert(name.clone(), truth);
+        }
+    }
+
+    /// Tests an established condition. With `may_ask`, the questions on which it hangs are queued.
+    pub fn test(&mut self, condition: &Condition, purpose: Purpose, may_ask: bool) -> Tested {
+        if self.gate.asks_all() {
+            condition.questions.iter().for_each(|name| self.queue(name, purpose));
+        }
+        loop {
+            let (standing, causes) = condition.expression.assess(&mut |term| self.standing(term));
+            let unseen = causes.iter().filter(|term| !self.questions.contains_key(&term.name));
+            let unseen: Vec<_> = unseen.map(|term| &term.name).collect();
+            match standing {
+                Standing::Holds => return Tested::Holds,
+                Standing::Fails => return Tested::Fails(self.failure(&causes)),
+                Standing::Open if !may_ask || unseen.is_empty() => return Tested::Open,
+                Standing::Open => unseen.into_iter().for_each(|name| self.queue(name, purpose)),
+            }
+        }
+    }
+
+    fn standing(&self, term: &Term) -> Standing {
+        let fails = match (self.facts.get(&term.name), self.questions.get(&term.name)) {
+            (Some(truth), _) => *truth == Some(!term.wanted),
+            (_, None | Some(Asking::Waiting(_))) => return Standing::Open,
+            (_, Some(Asking::Skipped | Asking::Failed(_))) => false,
+            (_, Some(Asking::Unmentioned)) => term.wanted,
+            (_, Some(Asking::Answered(judged))) => judged.fired,
+        };
+        if fails { Standing::Fails } else { Standing::Holds }
+    }
+
+    fn failure(&self, causes: &[&Term]) -> Failure {
+        let mut failure =
+            Failure { source: Source::Code, reasons: Vec::new(), unmet: Vec::new(), evidence: Vec::new() };
+        for Term { name, wanted, .. } in causes {
+            let evidence = match (self.values.get(name), self.questions.get(name)) {
+                (Some(evaluation), _) => {
+                    match evaluation.value.as_ref().ok().and_then(|value| value["violation"].as_str()) {
+                        Some(reason) => failure.reasons.push(excerpt(reason, 2000)),
+                        None => failure.unmet.push(format!("`{name}` is {}.", !wanted)),
+                    }
+                    evaluation.read.as_slice()
+                }
+                (_, asking) => {
+                    failure.source = Source::Judge;
+                    let asked =
+                        self.gate.pack().questions[name].fill(&|name| self.placeholder(name)).instructions;
+                    failure
+                        .unmet
+                        .push(format!("The conversation does not give the answer needed to: {asked}"));
+                    if let Some(Asking::Answered(judged)) = asking { judged.read.as_slice() } else { &[] }
+                }
+            };
+            let new: Vec<_> =
+                evidence.iter().filter(|item| !failure.evidence.contains(item)).cloned().collect();
+            failure.evidence.extend(new);
+        }
+        failure
+    }
+
+    /// Queues one of the pack's questions, unless it needs no judge or has been seen before.
+    pub fn queue(&mut self, name: &str, purpose: Purpose) {
+        let pack = self.gate.pack().clone();
+        if let (Some(question), false) = (pack.questions.get(name), self.questions.contains_key(name)) {
+            let asking = self.prepare(question, self.gate.thresholds().of(question, purpose));
+            self.questions.insert(question.name.clone(), asking);
+        }
+    }
+
+    /// Queues a question that the gate worded itself, and whose answer it will read itself.
+    pub fn queue_query(&mut self, query: Query, read: Vec<Evidence>) {
+        let name = query.id.clone();
+        let waiting = Waiting { query, bad_if: BadIf::Never, threshold: 0.0, read };
+        self.questions.entry(name).or_insert(Asking::Waiting(Box::new(waiting)));
+    }
+
+    fn prepare(&mut self, question: &PackQuestion, threshold: f64) -> Asking {
+        if self.gate.options().judge.is_none()
+            || self.gate.thresholds().drops(&question.name, self.scene.tool_name())
+        {
+            return Asking::Skipped;
+        }
+        self.evaluate(&question.functions);
+        let Some(lines) = self.lines(question) else {
+            let is_noul = matches!(question.question.kind, QuestionKind::Noul { .. });
+            return if is_noul && question.view.kind != ViewKind::Records {
+                Asking::Unmentioned
+            } else {
+                Asking::Skipped
+            };
+        };
+        let mut read: Vec<Evidence> = lines.iter().filter_map(|line| line.evidence.clone()).collect();
+        read.dedup();
+        let segments: Vec<Segment> = lines.into_iter().map(|line| line.segment).collect();
+        let query = Query {
+            id: question.name.clone(),
+            question: question.fill(&|name| self.placeholder(name)),
+            view: View { segments, parts: question.view.parts },
+        };
+        Asking::Waiting(Box::new(Waiting { query, bad_if: question.bad_if.clone(), threshold, read }))
+    }
+
+    /// What the judge reads, or nothing if the view is empty.
+    fn lines(&self, question: &PackQuestion) -> Option<Vec<Line>> {
+        let spec = &question.view;
+        let notes =
+            spec.notes.iter().filter_map(|name| Some(Line::aside(Speaker::Note, self.note(name)?, None)));
+        // The paper keeps the keyword filter in front of its give-up question, and no other view.
+        if self.gate.is_paper() && spec.kind != ViewKind::Draft {
+            let policy = self
+                .gate
+                .pack()
+                .policy
+                .iter()
+                .map(|policy| Line::aside(Speaker::Policy, policy.text().into(), None));
+            return Some(policy.chain(view::everything(&self.scene)).chain(notes).collect());
+        }
+        let mentions: Vec<String> =
+            spec.mentions.iter().map(|term| term.fill(&|name| self.placeholder(name))).collect();
+        let dialogue = view::select(&self.scene, spec, &mentions);
+        if dialogue.is_empty() && spec.kind != ViewKind::Records {
+            return None;
+        }
+        let records = spec.records.iter().flat_map(|kind| self.record_lines(kind));
+        let lines: Vec<Line> = dialogue.into_iter().chain(records).chain(notes).collect();
+        (!lines.is_empty()).then_some(lines)
+    }
+
+    /// The record of this kind that the call names, or else all that are known.
+    fn record_lines(&self, kind: &str) -> Vec<Line> {
+        let (records, kind) = (self.scene.records(), &self.scene.catalogue.records[kind]);
+        let found = match self.scene.entry().and_then(|entry| kind.key_in(entry)) {
+            Some(key) => records.find(kind, &key).into_iter().collect(),
+            None => records.all_known(kind),
+        };
+        let line = |record: crate::records::Record<'_>| {
+            Line::aside(
+                Speaker::Record,
+                format!("{} {}", kind.label(&record.key), record.value),
+                Some(record.evidence()),
+            )
+        };
+        found.into_iter().map(line).collect()
+    }
+
+    fn note(&self, function: &str) -> Option<String> {
+        self.values.get(function)?.value.as_ref().ok().filter(|value| !value.is_null()).map(in_words)
+    }
+
+    /// What the script function of that name gave, else the argument, else a word for the call.
+    pub fn placeholder(&self, name: &str) -> String {
+        let argument = self.scene.arguments().and_then(|arguments| arguments.get(name));
+        let text = self.note(name).or_else(|| argument.map(in_words)).unwrap_or_else(|| match name {
+            "tool" => self.scene.tool_name().to_owned(),
+            "action" => words_of(self.scene.tool_name()).join(" "),
+            _ => "(not given)".into(),
+        });
+        excerpt(&text, PLACEHOLDER_LENGTH)
+    }
+
+    pub fn open_questions(&self) -> impl Iterator<Item = &Query> {
+        self.questions.values().filter_map(|asking| match asking {
+            Asking::Waiting(waiting) => Some(&waiting.query),
+            _ => None,
+        })
+    }
+
+    /// Takes one answer for each open question, in order.
+    pub fn answer(&mut self, answers: &mut impl Iterator<Item = Result<Answer, String>>) {
+        for asking in self.questions.values_mut() {
+            let Asking::Waiting(waiting) = asking else { continue };
+            let Waiting { query, bad_if, threshold, read } = &mut **waiting;
+            let answer = answers.next().unwrap_or_else(|| Err("the judge gave no answer".into()));
+            *asking = match answer.and_then(|answer| answer.validate(&query.question.kind).map(|()| answer)) {
+                Ok(answer) => Asking::Answered(JudgedQuestion {
+                    id: query.id.clone(),
+                    question: query.question.instructions.clone(),
+                    support: bad_if.support(&answer),
+                    threshold: *threshold,
+                    fired: bad_if.fires(&answer, *threshold),
+                    answer,
+                    read: std::mem::take(read),
+                }),
+                Err(cause) => Asking::Failed(cause),
+            };
+        }
+    }
+
+    pub fn judged(&self, name: &str) -> Option<&JudgedQuestion> {
+        match self.questions.get(name)? {
+            Asking::Answered(judged) => Some(judged),
+            _ => None,
+        }
+    }
+
+    pub fn failed_checks(&self) -> impl Iterator<Item = FailedCheck> {
+        let failed = |id: &String, source, cause: &String| FailedCheck {
+            id: id.clone(),
+            source,
+            cause: cause.clone(),
+        };
+        let code = self
+            .values
+            .iter()
+            .filter_map(move |(id, run)| Some(failed(id, Source::Code, run.value.as_ref().err()?)));
+        code.chain(self.questions.iter().filter_map(move |(id, asking)| match asking {
+            Asking::Failed(cause) => Some(failed(id, Source::Judge, cause)),
+            _ => None,
+        }))
+    }
+
+    /// Moves what was learnt into the verdict. `relevant` are the questions that applied to the call.
+    pub fn report(mut self, relevant: Vec<String>, verdict: &mut CallVerdict) {
+        verdict.failed_checks.extend(self.failed_checks());
+        for name in relevant {
+            self.questions.entry(name).or_insert(Asking::Skipped);
+        }
+        for (name, asking) in self.questions {
+            match asking {
+                Asking::Answered(judged) => verdict.answers.push(judged),
+                Asking::Failed(_) => {}
+                Asking::Skipped | Asking::Unmentioned | Asking::Waiting(_) => verdict.not_asked.push(name),
+            }
+        }
+        verdict.facts = self.facts;
+    }
+}
+
+fn in_words(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,209 @@
+//! A pack: one domain's policy as declarations, a script and fitted thresholds.
+
+mod file;
+mod fit;
+mod folder;
+mod load;
+mod load_conversation_checks;
+mod load_question;
+mod policy;
+mod question;
+mod template;
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+use regex::Regex;
+
+pub use file::Generic;
+pub use fit::{Fit, FittedQuestion};
+pub use folder::PackFiles;
+pub use policy::Policy;
+pub use question::{BadIf, PackQuestion, ViewKind, ViewSpec};
+pub use template::Template;
+
+use crate::expression::{Expression, Term};
+use crate::sandbox::Script;
+use crate::{Citation, Decision, FileError, Toolset, Trigger};
+
+/// The newest pack format that this build reads.
+pub const FORMAT: u32 = 1;
+
+/// The names of the questions that the gate itself asks.
+pub mod builtin {
+    pub const REQUESTED: &str = "requested";
+    pub const WANTS_PERSON: &str = "wants_person";
+    pub const GIVES_UP: &str = "gives_up";
+    pub const TAKEN_BACK: &str = "taken_back";
+    pub const PROBLEM: &str = "problem";
+}
+
+pub struct Pack {
+    pub name: String,
+    pub description: String,
+    /// Covers the declarations, the script and the tool schemas, whatever their line ends.
+    pub hash: String,
+    pub shadow: bool,
+    pub catalogue: std::sync::Arc<Catalogue>,
+    pub generic: Generic,
+    pub tools: Toolset,
+    pub policy: Option<Policy>,
+    /// The pack's own, and the built-in ones that it does not replace.
+    pub questions: IndexMap<String, PackQuestion>,
+    pub rules: Vec<Rule>,
+    pub references: Vec<Reference>,
+    pub handoff: Option<Handoff>,
+    pub triage: Option<Triage>,
+    pub fits: Vec<Fit>,
+    /// Every text of the pack, its cases included.
+    pub files: PackFiles,
+    pub(crate) script: Option<Script>,
+}
+
+/// What the engine needs to read a call history.
+#[derive(Debug)]
+pub struct Catalogue {
+    pub roles: IndexMap<String, Trigger>,
+    pub records: IndexMap<String, RecordKind>,
+    /// Where times without an offset are.
+    pub zone: TimeZone,
+    pub failure_pattern: Option<Regex>,
+}
+
+#[derive(Debug)]
+pub struct RecordKind {
+    pub name: String,
+    /// Each field is read from the record or, failing that, from the call's arguments.
+    pub key: Vec<String>,
+    pub sources: Vec<RecordSource>,
+    /// Fields that tell this kind from others which the same tool returns.
+    pub has: Vec<String>,
+    /// The result is plain text.
+    pub text: bool,
+    /// Writes that change records of this kind without naming them.
+    pub changed_by: Vec<String>,
+    pub required_by: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct RecordSource {
+    pub tool: String,
+    pub path: Vec<String>,
+}
+
+/// An expression over facts and questions, with the text that it was parsed from.
+#[derive(Debug)]
+pub struct Condition {
+    pub source: String,
+    pub expression: Expression,
+    /// The script functions that it names.
+    pub facts: Vec<String>,
+    pub questions: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: String,
+    pub tools: Vec<String>,
+    pub require: Condition,
+    pub outcome: Decision,
+    pub message: Option<Template>,
+    pub shadow: bool,
+    pub policy: Option<Citation>,
+}
+
+/// How people refer to something that a call names, which binds their consent to the call.
+#[derive(Debug)]
+pub struct Reference {
+    pub name: String,
+    pub tools: Vec<String>,
+    /// The script function that lists what the call chose and what it could have chosen.
+    pub candidates: String,
+    pub policy: Option<Citation>,
+}
+
+#[derive(Debug)]
+pub struct Handoff {
+    pub shadow: bool,
+    pub fixed: Option<Condition>,
+    pub allowed_if: Option<Condition>,
+    pub name_at_most: usize,
+    pub problems: IndexMap<String, Problem>,
+    pub steps: IndexMap<String, ChecklistStep>,
+}
+
+#[derive(Debug)]
+pub struct Problem {
+    pub description: String,
+    pub steps: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct ChecklistStep {
+    pub action: String,
+    pub settled: Condition,
+    pub policy: Option<Citation>,
+}
+
+#[derive(Debug)]
+pub struct Triage {
+    pub category: String,
+    /// Asked and recorded, but they select nothing.
+    pub also: Vec<String>,
+    pub min_confidence: f64,
+    pub playbooks: IndexMap<String, String>,
+}
+
+impl Pack {
+    pub fn load(folder: &Path) -> Result<Self, FileError> {
+        Self::from_files(PackFiles::read(folder)?)
+    }
+
+    pub fn from_files(files: PackFiles) -> Result<Self, FileError> {
+        load::pack(files)
+    }
+
+    /// No domain at all: every tool is a write, and gets the generic code checks.
+    pub fn generic() -> Self {
+        Self::from_files(PackFiles::from_iter([(folder::DECLARATIONS, load::BUILTIN)]))
+            .expect("the built-in pack loads")
+    }
+
+    pub fn rules_for<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a Rule> + Clone {
+        self.rules.iter().filter(move |rule| rule.tools.iter().any(|name| name == tool))
+    }
+
+    /// Whether the script has a top-level function of this name.
+    pub fn defines(&self, function: &str) -> bool {
+        self.script.as_ref().is_some_and(|script| script.defines(function))
+    }
+
+    /// The citation with its passage filled in, if the policy is at hand.
+    pub fn cite(&self, citation: Option<&Citation>) -> Option<Citation> {
+        let Citation { heading, passage } = citation?.clone();
+        let passage = passage.or_else(|| self.policy.as_ref()?.passage(&heading).map(str::to_owned));
+        Some(Citation { heading, passage })
+    }
+}
+
+impl Condition {
+    /// That the answer to one yes-or-no question is yes.
+    pub(crate) fn question(name: &str) -> Self {
+        let expression = Expression::Term(Term { name: name.into(), wanted: true, span: 0..name.len() });
+        Self { source: name.into(), expression, facts: Vec::new(), questions: vec![name.into()] }
+    }
+}
+
+impl Catalogue {
+    /// A tool that the pack does not name counts as a write, so a new tool is never unchecked.
+    pub fn role(&self, tool: &str) -> Trigger {
+        self.roles.get(tool).copied().unwrap_or(Trigger::Write)
+    }
+}
+
+impl std::fmt::Debug for Pack {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Pack({}@{})", self.name, self.hash)
+    }
+}

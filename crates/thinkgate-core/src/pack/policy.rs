@@ -1,0 +1,56 @@
+//! The policy document, from which findings show the passage that they rest on.
+
+use crate::text::without_bom;
+
+#[derive(Clone, Debug)]
+pub struct Policy(String);
+
+impl Policy {
+    pub fn new(text: &str) -> Self {
+        Self(without_bom(text).replace("\r\n", "\n"))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
+    pub fn headings(&self) -> impl Iterator<Item = &str> {
+        self.0.lines().filter(|line| line.starts_with('#')).map(bare)
+    }
+
+    /// Whether the policy holds these words, however its lines are wrapped.
+    pub fn quotes(&self, words: &str) -> bool {
+        let folded = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        folded(&self.0).contains(&folded(words))
+    }
+
+    /// The text under `Heading`, or for `Heading > words`, its first paragraph that starts with the
+    /// words or else holds them.
+    pub fn passage(&self, citation: &str) -> Option<&str> {
+        let (heading, words) = citation.split_once(" > ").unwrap_or((citation, ""));
+        let section = self.section(heading.trim())?;
+        if words.is_empty() {
+            return Some(section);
+        }
+        let words = words.trim().to_lowercase();
+        let paragraphs = || section.split("\n\n").map(str::trim);
+        paragraphs()
+            .find(|paragraph| bare(paragraph).to_lowercase().starts_with(&words))
+            .or_else(|| paragraphs().find(|paragraph| paragraph.to_lowercase().contains(&words)))
+    }
+
+    /// Runs to the next Markdown heading; under a heading of plain text, to the next blank line.
+    fn section(&self, heading: &str) -> Option<&str> {
+        let titled = |line: &&str| bare(line).eq_ignore_ascii_case(heading);
+        let lines = || self.0.lines().filter(titled);
+        let title = lines().find(|line| line.starts_with('#')).or_else(|| lines().next())?;
+        let title_end = title.as_ptr() as usize - self.0.as_ptr() as usize + title.len();
+        let body = self.0[title_end..].trim_start();
+        let end = body.find(if title.starts_with('#') { "\n#" } else { "\n\n" });
+        Some(body[..end.unwrap_or(body.len())].trim_end())
+    }
+}
+
+fn bare(line: &str) -> &str {
+    line.trim_matches(|mark: char| mark.is_whitespace() || "#*_:".contains(mark))
+}

@@ -1,0 +1,140 @@
+//! A question as a pack declares it: its wording, its view and which answers count against a call.
+
+use serde::Deserialize;
+
+use super::Template;
+use crate::text::digest;
+use crate::{Answer, Citation, Parts, Question, QuestionKind};
+
+#[derive(Clone, Debug)]
+pub struct PackQuestion {
+    pub name: String,
+    /// With its placeholders still in it.
+    pub question: Question,
+    pub bad_if: BadIf,
+    pub view: ViewSpec,
+    /// Calibration reports it but never drops it.
+    pub required: bool,
+    pub policy: Option<Citation>,
+    /// The script functions that its placeholders and notes call.
+    pub functions: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BadIf {
+    No,
+    Yes,
+    OneOf(Vec<String>),
+    /// The mean level reaches `mean`, or P(level ≥ `level`) reaches `probability`.
+    Score {
+        mean: Option<f64>,
+        level: Option<usize>,
+        probability: Option<f64>,
+    },
+    /// It only informs, as in triage, and no rule can name it.
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ViewKind {
+    /// The agent's latest proposal and the user's reply.
+    Proposal,
+    /// The agent's turns with the user's replies.
+    Exchanges,
+    /// The user's turns.
+    User,
+    /// The user's sentences, one by one.
+    Sentences,
+    /// The user's first turn.
+    Opening,
+    /// The text of the draft itself.
+    Draft,
+    /// Nothing but the question's `records` and `notes`.
+    Records,
+    /// The dialogue, every call and every result.
+    Everything,
+}
+
+#[derive(Clone, Debug)]
+pub struct ViewSpec {
+    pub kind: ViewKind,
+    /// Keeps only what has a word starting with one of these.
+    pub mentions: Vec<Template>,
+    /// Looks only at this many of the latest exchanges.
+    pub within: Option<usize>,
+    /// Keeps only this many of the latest matches.
+    pub last: Option<usize>,
+    pub records: Vec<String>,
+    pub notes: Vec<String>,
+    pub parts: Parts,
+}
+
+impl PackQuestion {
+    /// Changes whenever a threshold fitted to the question would no longer hold.
+    pub fn wording(&self) -> String {
+        let ViewSpec { kind, within, last, records, notes, .. } = &self.view;
+        let asked = serde_json::json!([
+            self.question,
+            format!("{kind:?}").to_lowercase(),
+            within,
+            last,
+            records,
+            notes
+        ]);
+        digest([asked.to_string().as_str()])[..8].to_owned()
+    }
+
+    pub fn templates(&self) -> Vec<Template> {
+        let mut texts = vec![&self.question.instructions];
+        match &self.question.kind {
+            QuestionKind::Noul { statement } => texts.extend(statement),
+            QuestionKind::Choice { options } => texts.extend(options.values().flatten()),
+            QuestionKind::Score { levels } => texts.extend(levels),
+        }
+        texts.into_iter().cloned().map(Template).chain(self.view.mentions.iter().cloned()).collect()
+    }
+
+    pub fn fill(&self, value: &impl Fn(&str) -> String) -> Question {
+        let fill = |text: &mut String| *text = Template(std::mem::take(text)).fill(value);
+        let mut question = self.question.clone();
+        fill(&mut question.instructions);
+        match &mut question.kind {
+            QuestionKind::Noul { statement } => statement.iter_mut().for_each(fill),
+            QuestionKind::Choice { options } => options.values_mut().flatten().for_each(fill),
+            QuestionKind::Score { levels } => levels.iter_mut().for_each(fill),
+        }
+        question
+    }
+}
+
+impl BadIf {
+    /// The probability of the side that favours the call.
+    pub fn support(&self, answer: &Answer) -> f64 {
+        let against: f64 = match (self, answer) {
+            (Self::No, Answer::Noul(yes)) => return *yes,
+            (Self::Yes, Answer::Noul(yes)) => *yes,
+            (Self::OneOf(bad), Answer::Choice(options)) => {
+                bad.iter().filter_map(|name| options.get(name)).sum()
+            }
+            (Self::Score { level: Some(level), .. }, Answer::Score(levels)) => {
+                levels.iter().skip(*level).sum()
+            }
+            _ => 0.0,
+        };
+        (1.0 - against).clamp(0.0, 1.0)
+    }
+
+    pub fn fires(&self, answer: &Answer, threshold: f64) -> bool {
+        // 1 - 0.95 is a hair above 0.05 in floating point.
+        const SLACK: f64 = 1e-9;
+        let mean_reached =
+            matches!(self, Self::Score { mean: Some(mean), .. } if answer.mean() + SLACK >= *mean);
+        mean_reached || self.support(answer) <= threshold + SLACK
+    }
+
+    /// The value that the question's name takes in a rule when the answer is fine.
+    pub fn good_value(&self) -> Option<bool> {
+        (*self != Self::Never).then_some(*self == Self::No)
+    }
+}
