@@ -1,1 +1,24 @@
 //! The gate between an LLM agent and its irreversible actions.
+//!
+//! ```
+//! use thinkgate::{Checker, Decision, Message, Settings, ToolCall};
+//!
+//! # tokio::runtime::Runtime::new()?.block_on(async {
+//! let settings = Settings { pack: Some("refunds".into()), judge: "none".into(), ..Settings::default() };
+//! let checker = Checker::open(&settings)?;
+//! let refund = ToolCall::new("call_1", "issue_refund", r#"{"order_id": "A-1", "amount": 900, "reason": "late"}"#);
+//! let draft = checker.draft(vec![Message::user("Refund order A-1."), Message::calling(vec![refund])].into())?;
+//! assert_eq!(checker.check(&draft).await.verdict.decision, Decision::Deny);
+//! # Ok::<_, Box<dyn std::error::Error>>(()) })?;
+//! # Ok::<_, Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod bundled;
+mod checker;
+mod settings;
+
+pub use checker::{Checked, Checker};
+pub use settings::{OpenError, Settings};
+pub use thinkgate_core::*;
+pub use thinkgate_judge as judge;
+pub use thinkgate_store as store;

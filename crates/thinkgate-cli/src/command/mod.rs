@@ -1,0 +1,55 @@
+//! One file for each subcommand.
+
+mod ask;
+mod calibrate;
+mod check;
+mod compile;
+mod export;
+mod init;
+mod replay;
+mod review;
+mod serve;
+mod test;
+
+use crate::Exit;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Check one draft
+    Check(check::Args),
+    /// Check every draft of recorded conversations
+    Replay(replay::Args),
+    /// Serve the check API, the proxy and the dashboard
+    Serve(serve::Args),
+    /// List and decide reviews
+    Review(review::Args),
+    /// Write the audit log as episodes that `replay` reads
+    Export(export::Args),
+    /// Start a pack from tool schemas
+    Init(init::Args),
+    /// Turn a policy document into a tested pack
+    Compile(compile::Args),
+    /// Run a pack's own cases
+    Test(test::Args),
+    /// Fit a pack's thresholds to a judge from logs
+    Calibrate(calibrate::Args),
+    /// Put System One requests to the judge, one a line
+    Ask(ask::Args),
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<Exit> {
+        match self {
+            Self::Check(args) => check::run(args).await,
+            Self::Replay(args) => replay::run(args).await,
+            Self::Serve(args) => serve::run(args).await,
+            Self::Review(args) => review::run(args).await,
+            Self::Export(args) => export::run(args).await,
+            Self::Init(args) => init::run(args).await,
+            Self::Compile(args) => compile::run(args).await,
+            Self::Test(args) => test::run(args).await,
+            Self::Calibrate(args) => calibrate::run(args).await,
+            Self::Ask(args) => ask::run(args).await,
+        }
+    }
+}
