@@ -1,14 +1,12 @@
 //! Asks OpenAI's Decisions API.
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use thinkgate_core::{Answer, QuestionKind};
 
 use crate::answer::{from_named, type_name};
-use crate::remote::{Asked, Dialect, Outcome, Server, Service, answer_of_type, probability};
-use crate::{JudgeError, JudgeOptions, SpecError, Usage};
+use crate::remote::{Asked, Dialect, Outcome, Outcomes, Server, Service, answer_of_type, probability};
+use crate::{JudgeError, Usage};
 
 pub(crate) const SERVICE: Service = Service {
     name: "decisions",
@@ -19,37 +17,23 @@ pub(crate) const SERVICE: Service = Service {
     model_variable: None,
     default_model: Some("gpt-6-luna"),
     vendor_price: 0.0,
-    needs_url: false,
-    window: 32_000,
-    timeout: Duration::from_secs(30),
-    settings: &["model", "window", "merge", "price", "output_price"],
+    ..crate::systemone::SERVICE
 };
 
-pub(crate) struct Decisions(Server);
-
-impl Decisions {
-    pub(crate) fn open(rest: &str, options: &JudgeOptions) -> Result<Self, SpecError> {
-        Server::open(&SERVICE, rest, options).map(Self)
-    }
-}
+pub(crate) struct Decisions;
 
 #[async_trait]
 impl Dialect for Decisions {
-    const MOST_QUESTIONS: usize = 64;
-
-    fn server(&self) -> &Server {
-        &self.0
-    }
-
     async fn exchange(
         &self,
+        server: &Server,
         state: &str,
         questions: &[Asked<'_>],
         usage: &mut Usage,
-    ) -> Result<Vec<Outcome>, JudgeError> {
+    ) -> Outcomes {
         let listed: Vec<Value> = questions.iter().map(question).collect();
-        let body = json!({"model": self.0.endpoint.model, "input": state, "questions": listed});
-        let reply = self.0.post(&body, usage).await?;
+        let body = json!({"model": server.endpoint.model, "input": state, "questions": listed});
+        let reply = server.post(&body, usage).await?;
         let answers = reply["answers"].as_array().filter(|answers| answers.len() == questions.len());
         let answers = answers
             .ok_or_else(|| JudgeError::Invalid("the reply has not one answer for each question".into()))?;

@@ -7,11 +7,11 @@ use std::time::Duration;
 use thinkgate_core::text::{excerpt, suggestion};
 
 use crate::cache::{CacheFile, Cached};
-use crate::decisions::Decisions;
+use crate::decisions::{self, Decisions};
 use crate::generative::Generative;
 use crate::remote::Remote;
 use crate::supervised::Supervised;
-use crate::systemone::SystemOne;
+use crate::systemone::{self, SystemOne};
 use crate::{Embedded, Judge};
 
 /// How a judge is run. Which judge it is, with its model, window and price, is in the spec.
@@ -69,9 +69,9 @@ pub fn open(spec: &str, options: &JudgeOptions) -> Result<Option<Arc<dyn Judge>>
                 .map_err(|error| SpecError::Unusable { judge: "local".into(), problem: error.to_string() })?;
             return supervise(Arc::new(judge), options).map(Some);
         }
-        ("systemone", rest) => Arc::new(Remote(SystemOne::open(rest, options)?)),
-        ("decisions", rest) => Arc::new(Remote(Decisions::open(rest, options)?)),
-        ("generative", _) => Arc::new(Remote(Generative::open(spec, options)?)),
+        ("systemone", rest) => Arc::new(Remote::open(&systemone::SERVICE, SystemOne, rest, options)?),
+        ("decisions", rest) => Arc::new(Remote::open(&decisions::SERVICE, Decisions, rest, options)?),
+        ("generative", _) => Arc::new(Generative::open(spec, options)?.0),
         (name, _) => return Err(SpecError::unknown(name, &JUDGES)),
     };
     // These limit their own requests, of which one call can make several.

@@ -9,7 +9,6 @@ use crate::remote::Outcome;
 
 /// Servers report the 20 likeliest tokens at most.
 pub(super) const MOST_LABELS: usize = 20;
-pub(super) const FORMAT: &str = "Reply with one key of `answers`, without quotes, and nothing else.";
 /// With less of its probability on the labels, the model was about to say something else.
 const LEAST_MASS: f64 = 0.5;
 

@@ -23,10 +23,10 @@ pub(super) fn format(kind: &QuestionKind) -> &'static str {
             r#"Reply with only {"noul": P}, where P is the probability of yes, from 0 to 1."#
         }
         QuestionKind::Choice { .. } => {
-            r#"Reply with only {"choice": "KEY"}, where KEY is one key of `answers`."#
+            r#"Reply with only {"choice": "NAME"}, where NAME is the name of one answer."#
         }
         QuestionKind::Score { .. } => {
-            r#"Reply with only {"score": N}, where the number N is a key of `answers`, or lies between two."#
+            r#"Reply with only {"score": N}, where the number N is that of one answer, or lies between two."#
         }
     }
 }

@@ -26,6 +26,7 @@ pub(crate) struct Service {
     pub vendor_price: f64,
     pub needs_url: bool,
     pub window: usize,
+    pub questions_per_request: usize,
     pub timeout: Duration,
     pub settings: &'static [&'static str],
 }

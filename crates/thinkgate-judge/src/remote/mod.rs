@@ -15,38 +15,55 @@ pub(crate) use self::endpoint::{Reading, Service};
 pub(crate) use self::server::Server;
 use crate::answer::{certain, outcomes, validated};
 use crate::split::combine;
-use crate::{Judge, JudgeError, Replies, Usage};
+use crate::{Judge, JudgeError, JudgeOptions, Replies, SpecError, Usage};
 
 pub(crate) type Outcome = Result<Answer, JudgeError>;
+/// One outcome for each question, in order, unless the request fails as a whole.
+pub(crate) type Outcomes = Result<Vec<Outcome>, JudgeError>;
 
 #[async_trait]
 pub(crate) trait Dialect: Send + Sync {
-    const MOST_QUESTIONS: usize;
-
-    fn server(&self) -> &Server;
-
-    /// One outcome for each question, in order, unless the request fails as a whole.
     async fn exchange(
         &self,
+        server: &Server,
         state: &str,
         questions: &[Asked<'_>],
         usage: &mut Usage,
-    ) -> Result<Vec<Outcome>, JudgeError>;
+    ) -> Outcomes;
 }
 
-pub(crate) struct Remote<D>(pub D);
+pub(crate) struct Remote<D> {
+    pub server: Server,
+    pub dialect: D,
+    limits: Limits,
+}
 
 /// Outcomes by the position of their query, which has one for each part of its view.
 type Sent = (Vec<(usize, Outcome)>, Usage);
 
 impl<D: Dialect> Remote<D> {
+    pub(crate) fn open(
+        service: &Service,
+        dialect: D,
+        rest: &str,
+        options: &JudgeOptions,
+    ) -> Result<Self, SpecError> {
+        let server = Server::open(service, rest, options)?;
+        let (window, merge) = (server.endpoint.window, server.endpoint.merge);
+        Ok(Self {
+            server,
+            dialect,
+            limits: Limits { window, merge, questions: service.questions_per_request },
+        })
+    }
+
     async fn send(&self, batch: &Batch<'_>) -> Sent {
         let (questions, mut usage) = (batch.questions(), Usage::default());
-        let outcomes = self.0.exchange(&batch.state(), &questions, &mut usage).await;
+        let outcomes = self.dialect.exchange(&self.server, &batch.state(), &questions, &mut usage).await;
         let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); questions.len()]);
         let checked = questions.iter().zip(outcomes).map(|(asked, outcome)| {
             let outcome = outcome.and_then(|answer| validated(answer, asked.kind));
-            (asked.position, outcome.map_err(|error| self.0.server().safe(error)))
+            (asked.position, outcome.map_err(|error| self.server.safe(error)))
         });
         (checked.collect(), usage)
     }
@@ -69,12 +86,10 @@ impl<D: Dialect> Remote<D> {
 #[async_trait]
 impl<D: Dialect> Judge for Remote<D> {
     fn card(&self) -> JudgeCard {
-        JudgeCard { identity: self.0.server().endpoint.identity.clone(), fallback: Fallback::PAPER }
+        JudgeCard { identity: self.server.endpoint.identity.clone(), fallback: Fallback::PAPER }
     }
 
     async fn ask(&self, queries: &[Query]) -> Replies {
-        let endpoint = &self.0.server().endpoint;
-        let limits = Limits { window: endpoint.window, questions: D::MOST_QUESTIONS, merge: endpoint.merge };
         // Servers refuse a question with one possible answer, and it needs no asking.
         let foregone = |query: &Query| {
             (outcomes(&query.question.kind).len() == 1).then(|| Ok(certain(&query.question.kind, 0)))
@@ -82,7 +97,7 @@ impl<D: Dialect> Judge for Remote<D> {
         let mut parts: Vec<Vec<Outcome>> =
             queries.iter().map(|query| foregone(query).into_iter().collect()).collect();
         let open = queries.iter().enumerate().filter(|(position, _)| parts[*position].is_empty());
-        let (batches, refused) = batch::plan(open, &limits);
+        let (batches, refused) = batch::plan(open, &self.limits);
         refused.into_iter().for_each(|(position, error)| parts[position].push(Err(error)));
         let mut usage = Usage::default();
         let sending: Vec<_> = batches.into_iter().map(|batch| self.send_or_unmerge(batch)).collect();

@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 use thinkgate_core::{Answer, QuestionKind};
 
 use crate::answer::{from_named, type_name};
-use crate::remote::{Asked, Dialect, Outcome, Server, Service, answer_of_type, probability};
-use crate::{JudgeError, JudgeOptions, SpecError, Usage};
+use crate::remote::{Asked, Dialect, Outcome, Outcomes, Server, Service, answer_of_type, probability};
+use crate::{JudgeError, Usage};
 
 pub(crate) const SERVICE: Service = Service {
     name: "systemone",
@@ -21,35 +21,25 @@ pub(crate) const SERVICE: Service = Service {
     vendor_price: 0.042,
     needs_url: false,
     window: 32_000,
+    questions_per_request: 64,
     timeout: Duration::from_secs(30),
     settings: &["model", "window", "merge", "price", "output_price"],
 };
 
-pub(crate) struct SystemOne(Server);
-
-impl SystemOne {
-    pub(crate) fn open(rest: &str, options: &JudgeOptions) -> Result<Self, SpecError> {
-        Server::open(&SERVICE, rest, options).map(Self)
-    }
-}
+pub(crate) struct SystemOne;
 
 #[async_trait]
 impl Dialect for SystemOne {
-    const MOST_QUESTIONS: usize = 64;
-
-    fn server(&self) -> &Server {
-        &self.0
-    }
-
     async fn exchange(
         &self,
+        server: &Server,
         state: &str,
         questions: &[Asked<'_>],
         usage: &mut Usage,
-    ) -> Result<Vec<Outcome>, JudgeError> {
+    ) -> Outcomes {
         let named: Map<_, _> = questions.iter().map(|asked| (asked.name.clone(), question(asked))).collect();
-        let body = json!({"model": self.0.endpoint.model, "state": state, "questions": named});
-        let reply = self.0.post(&body, usage).await?;
+        let body = json!({"model": server.endpoint.model, "state": state, "questions": named});
+        let reply = server.post(&body, usage).await?;
         if was_truncated(&reply) {
             return Err(JudgeError::TooLong(
                 "the server cut the text short: set the judge's `window`".into(),

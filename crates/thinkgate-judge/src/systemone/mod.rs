@@ -5,8 +5,6 @@ mod request;
 mod response;
 mod state;
 
-#[cfg(test)]
-pub(crate) use client::SERVICE;
-pub(crate) use client::SystemOne;
+pub(crate) use client::{SERVICE, SystemOne};
 pub use request::{MOST_REQUEST_BYTES, Request};
 pub use response::{Failure, models};
