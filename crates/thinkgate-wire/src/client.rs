@@ -129,10 +129,7 @@ impl Llm {
     }
 
     fn unreachable(&self, error: reqwest::Error) -> LlmError {
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-        LlmError::Unreachable { host: self.url.origin().ascii_serialization(), cause }
+        LlmError::Unreachable { host: self.url.origin().ascii_serialization(), cause: root_cause(error) }
     }
 
     fn headers(&self) -> Result<HeaderMap, LlmError> {
@@ -168,6 +165,13 @@ impl Llm {
         }
         body
     }
+}
+
+/// What went wrong at bottom, without the URL, which can hold a key.
+pub fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
 fn chat_body(prompt: Prompt<'_>, url: &Url) -> Value {

@@ -10,7 +10,7 @@ use thinkgate_core::Message;
 use crate::anthropic;
 use crate::format::Format;
 use crate::json::{Json, to_bytes};
-use crate::stream::{Event, StreamReader};
+use crate::stream::{Event, StreamReader, encode};
 
 #[derive(Debug)]
 pub struct Completion {
@@ -140,7 +140,7 @@ impl Completion {
     pub fn into_bytes(self) -> Bytes {
         match self.body {
             Body::Whole(bytes) => bytes,
-            Body::Events(events) => events.into_iter().map(Event::encode).collect::<Vec<_>>().concat().into(),
+            Body::Events(events) => encode(events),
         }
     }
 }

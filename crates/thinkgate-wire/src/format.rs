@@ -9,7 +9,7 @@ use thinkgate_core::Message;
 use crate::completion::{Body, Parts, ResponseError, Usage};
 use crate::json::{Json, raw, to_bytes};
 use crate::request::{Fields, Request};
-use crate::stream::{Assembler, Event};
+use crate::stream::{Assembler, Event, encode};
 use crate::{anthropic, chat, responses};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -101,7 +101,7 @@ impl Format {
             .ok()
             .filter(|body| body["error"].is_object())
             .unwrap_or_else(|| dialect.error(status, "upstream_error", &String::from_utf8_lossy(body)));
-        dialect.error_event(body).encode()
+        encode([dialect.error_event(body)])
     }
 
     /// The id for a call that the gate itself puts in a response.

@@ -14,7 +14,7 @@ mod request;
 mod responses;
 mod stream;
 
-pub use client::{Llm, LlmError, Prompt};
+pub use client::{Llm, LlmError, Prompt, root_cause};
 pub use completion::{Completion, Finish, ResponseError, Usage};
 pub use format::Format;
 pub use json::Json;

@@ -107,11 +107,6 @@ impl Request {
         &self.fields.conversation
     }
 
-    /// Adds the draft to the conversation without copying it, unless a copy is still held.
-    pub fn conversation_mut(&mut self) -> &mut Conversation {
-        &mut self.fields.conversation
-    }
-
     pub fn is_stream(&self) -> bool {
         self.fields.stream
     }

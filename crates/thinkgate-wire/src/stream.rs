@@ -35,11 +35,6 @@ impl Event {
         Self { name: self.name.clone(), ..Self::unnamed(data) }
     }
 
-    pub fn encode(self) -> Bytes {
-        let name = self.name.map(|name| format!("event: {name}\n")).unwrap_or_default();
-        format!("{name}data: {}\n\n", self.data.replace('\n', "\ndata: ")).into()
-    }
-
     /// Some clients go by an event's name and some by its `type`, so the two must agree.
     pub fn require_name(&self, kind: &str) -> Result<(), ResponseError> {
         match &self.name {
@@ -49,15 +44,34 @@ impl Event {
     }
 }
 
+pub(crate) fn encode(events: impl IntoIterator<Item = Event>) -> Bytes {
+    let mut text = String::new();
+    for event in events {
+        if let Some(name) = &event.name {
+            text.extend(["event: ", name, "\n"]);
+        }
+        text.extend(event.data.split('\n').flat_map(|line| ["data: ", line, "\n"]));
+        text.push('\n');
+    }
+    text.into()
+}
+
 /// What an event is to the gate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Carries {
-    /// Text, reasoning or bookkeeping.
+    Bookkeeping,
+    /// Text or reasoning.
     Words,
     /// Part of a call, or the news that the answer is ending.
     Commitment,
     /// The stream's last event.
     End,
+}
+
+impl Carries {
+    pub fn words_if(has_words: bool) -> Self {
+        if has_words { Self::Words } else { Self::Bookkeeping }
+    }
 }
 
 /// Puts one format's events together.
@@ -74,19 +88,33 @@ pub struct StreamReader {
     format: Format,
     assembler: Box<dyn Assembler>,
     held: Vec<Event>,
-    live: bool,
+    flow: Flow,
     ended: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    /// Nothing is sent before the first word, so a draft that opens with a call can still be replaced.
+    AwaitingWords,
+    Live,
+    Held,
 }
 
 impl StreamReader {
     /// Holds back every event.
     pub fn new(format: Format) -> Self {
-        Self { format, assembler: format.dialect().assembler(), held: Vec::new(), live: false, ended: false }
+        Self {
+            format,
+            assembler: format.dialect().assembler(),
+            held: Vec::new(),
+            flow: Flow::Held,
+            ended: false,
+        }
     }
 
     /// Sends words on as they come, and holds back everything from the first call on.
     pub fn live(format: Format) -> Self {
-        Self { live: true, ..Self::new(format) }
+        Self { flow: Flow::AwaitingWords, ..Self::new(format) }
     }
 
     /// Reads `bytes` to the end, giving `forward` the events that need not wait.
@@ -108,25 +136,26 @@ impl StreamReader {
             };
             let Some(data) = block.data.filter(|data| !data.is_empty()) else { continue };
             if let Some(ready) = self.push(Event { name: block.event, data })? {
-                forward(ready.encode()).await;
+                forward(ready).await;
             }
         }
         self.finish()
     }
 
-    /// Returns the event if it need not wait.
-    pub(crate) fn push(&mut self, event: Event) -> Result<Option<Event>, ResponseError> {
+    /// Returns the events that need not wait.
+    pub(crate) fn push(&mut self, event: Event) -> Result<Option<Bytes>, ResponseError> {
         if self.ended {
             return Ok(None);
         }
         let carries = self.assembler.read(&event)?;
         self.ended = carries == Carries::End;
-        self.live &= carries == Carries::Words;
-        if self.live {
-            return Ok(Some(event));
-        }
+        self.flow = match (self.flow, carries) {
+            (Flow::Held, _) | (_, Carries::Commitment | Carries::End) => Flow::Held,
+            (_, Carries::Words) => Flow::Live,
+            (flow, Carries::Bookkeeping) => flow,
+        };
         self.held.push(event);
-        Ok(None)
+        Ok((self.flow == Flow::Live).then(|| encode(self.held.drain(..))))
     }
 
     pub(crate) fn finish(mut self) -> Result<Completion, ResponseError> {

@@ -79,7 +79,7 @@ impl Assembler for AnthropicAssembler {
             Some(index) => self.blocks.get(index).is_some_and(|block| block.call.is_some()),
             None => read.kind == "message_start" && !self.blocks.is_empty(),
         };
-        Ok(if calling { Carries::Commitment } else { Carries::Words })
+        Ok(if calling { Carries::Commitment } else { Carries::words_if(read.kind == "content_block_delta") })
     }
 
     fn finish(self: Box<Self>, _: &mut Vec<Event>) -> Result<Parts, ResponseError> {

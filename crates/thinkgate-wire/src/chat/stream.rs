@@ -69,7 +69,7 @@ impl Assembler for ChatAssembler {
             self.usage = usage;
         }
         match chunk.choices.unwrap_or_default().as_slice() {
-            [] => Ok(Carries::Words),
+            [] => Ok(Carries::Bookkeeping),
             [choice] if choice.index.unwrap_or(0) == 0 => self.read_choice(choice),
             _ => Err(ResponseError::malformed("it holds more than one choice")),
         }
@@ -117,12 +117,17 @@ impl ChatAssembler {
             fragments.into_iter().try_for_each(|fragment| self.read_fragment(fragment))?;
             self.call_chunks.insert(self.chunks_read, first..self.calls.len());
         }
+        let has_words = delta.iter().any(|(key, value)| key != "role" && !value.is_null() && value != "");
         for (key, value) in delta {
             append(self.message.entry(key).or_insert(Value::Null), value);
         }
         let reason = choice.finish_reason.clone().filter(|reason| !reason.is_empty());
         self.reason = reason.or(self.reason.take());
-        Ok(if carries_call || self.reason.is_some() { Carries::Commitment } else { Carries::Words })
+        Ok(if carries_call || self.reason.is_some() {
+            Carries::Commitment
+        } else {
+            Carries::words_if(has_words)
+        })
     }
 
     fn read_fragment(&mut self, mut fields: Map<String, Value>) -> Result<(), ResponseError> {

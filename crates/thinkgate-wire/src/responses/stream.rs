@@ -67,7 +67,11 @@ impl Assembler for ResponsesAssembler {
                 snapshot
                     .chain(read.item)
                     .try_for_each(|item| Item::parse(&item)?.add_to_draft(&mut early))?;
-                if early.calls.is_empty() { Ok(Carries::Words) } else { Err(disagreement()) }
+                if early.calls.is_empty() {
+                    Ok(Carries::words_if(read.kind.ends_with(".delta")))
+                } else {
+                    Err(disagreement())
+                }
             }
         }
     }
@@ -105,7 +109,7 @@ impl ResponsesAssembler {
         };
         let mut read = Message::assistant("");
         Item::parse(&item)?.add_to_draft(&mut read)?;
-        let carries = if read.calls.is_empty() { Carries::Words } else { Carries::Commitment };
+        let carries = if read.calls.is_empty() { Carries::Bookkeeping } else { Carries::Commitment };
         let repeated = match read.calls.pop() {
             _ if event.kind.ends_with(".done") => self.done_items.insert(index, item).is_some(),
             Some(head) => self.calls.insert(index, StreamedCall::new(head, &item)?).is_some(),
