@@ -2,7 +2,9 @@
 
 mod command;
 mod input;
+mod logs;
 mod options;
+mod output;
 mod show;
 mod terminal;
 

@@ -1,1 +1,7 @@
-//! Replay, calibration, statistics and reports.
+//! Measures the gate: a pack's own cases, replay of recorded episodes, calibration, and reports.
+
+pub mod cases;
+pub mod episode;
+pub mod replay;
+pub mod report;
+pub mod statistics;

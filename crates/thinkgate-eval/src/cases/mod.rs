@@ -1,0 +1,149 @@
+//! Runs the cases in a pack's `cases/*.toml`.
+
+mod file;
+mod script;
+
+use std::fmt;
+
+use serde::Serialize;
+use thinkgate::finding_id::NOT_AGREED;
+use thinkgate::judge::{Judge, Scripted};
+use thinkgate::{Checker, Conversation, Decision, FileError, Finding, Gate, GateOptions, Pack, Verdict};
+
+use file::Case;
+
+/// How one case went. Findings in shadow count, so that putting a rule in shadow breaks no case.
+#[derive(Clone, Debug, Serialize)]
+pub struct CaseOutcome {
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    pub expected: Decision,
+    pub expected_findings: Option<Vec<String>>,
+    pub conversation: Conversation,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CaseReport {
+    /// The cases answered their own questions, so the run says nothing of any judge's quality.
+    pub scripted: bool,
+    pub cases: Vec<CaseOutcome>,
+    pub untriggered: Untriggered,
+}
+
+/// What the pack declares and no case triggers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Untriggered {
+    pub rules: Vec<String>,
+    pub steps: Vec<String>,
+    pub references: Vec<String>,
+}
+
+/// Runs the cases with their scripted answers, whichever judge the checker has. For a pack in
+/// memory, pass `Checker::new(pack, GateOptions::default(), None)`.
+pub fn run_scripted(checker: &Checker) -> Result<CaseReport, FileError> {
+    let pack = checker.gate().pack();
+    let options = GateOptions { judge: Some(Scripted::down().card()), ..checker.gate().options().clone() };
+    let gate = Gate::new(pack.clone(), options);
+    let run = |case: Case| {
+        let mut check = gate.plan(&case.draft);
+        loop {
+            let open = check.open_questions();
+            if open.is_empty() {
+                break case.outcome(check.finish());
+            }
+            check.answer(open.iter().map(|query| case.script.answer(pack, query)));
+        }
+    };
+    Ok(CaseReport::new(pack, true, file::load(checker)?.into_iter().map(run).collect()))
+}
+
+/// Runs the cases under the checker's own judge, and ignores their scripted answers.
+pub async fn run_judged(checker: &Checker) -> Result<CaseReport, FileError> {
+    let mut cases = Vec::new();
+    for case in file::load(checker)? {
+        let verdict = checker.check(&case.draft).await.verdict;
+        cases.push(case.outcome(verdict));
+    }
+    Ok(CaseReport::new(checker.gate().pack(), false, cases))
+}
+
+impl Case {
+    fn outcome(self, verdict: Verdict) -> CaseOutcome {
+        let Self { name, file, line, expected, expected_findings, draft, .. } = self;
+        let conversation = draft.conversation().clone();
+        CaseOutcome { name, file, line, expected, expected_findings, conversation, verdict }
+    }
+}
+
+impl CaseReport {
+    fn new(pack: &Pack, scripted: bool, cases: Vec<CaseOutcome>) -> Self {
+        let findings = || cases.iter().flat_map(CaseOutcome::findings);
+        let is_unseen = |id: &str| !findings().any(|finding| finding.id == id);
+        // Every reference reports under one id, so its message has to tell them apart.
+        let is_agreed = |name: &str| {
+            let opening = format!("The call's {name} is ");
+            !findings().any(|finding| finding.id == NOT_AGREED && finding.message.starts_with(&opening))
+        };
+        let rules = pack.rules.iter().map(|rule| &rule.name);
+        let steps = pack.handoff.iter().flat_map(|handoff| handoff.steps.keys());
+        let references = pack.references.iter().map(|reference| &reference.name);
+        let untriggered = Untriggered {
+            rules: rules.filter(|name| is_unseen(name)).cloned().collect(),
+            steps: steps.filter(|name| is_unseen(&format!("step.{name}"))).cloned().collect(),
+            references: references.filter(|name| is_agreed(name)).cloned().collect(),
+        };
+        Self { scripted, cases, untriggered }
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &CaseOutcome> {
+        self.cases.iter().filter(|case| !case.passed())
+    }
+}
+
+impl Untriggered {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl CaseOutcome {
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.verdict.parts().flat_map(|part| part.findings.iter().chain(&part.shadow_findings))
+    }
+
+    /// Sorted, and each once.
+    pub fn finding_ids(&self) -> Vec<String> {
+        sorted(self.findings().map(|finding| finding.id.clone()).collect())
+    }
+
+    /// A check that broke fails the case, unless the case lists that among its findings.
+    pub fn passed(&self) -> bool {
+        let broken = || self.verdict.parts().filter(|part| !part.failed_checks.is_empty());
+        self.verdict.shadow_decision() == self.expected
+            && match &self.expected_findings {
+                Some(ids) => *ids == self.finding_ids() && broken().all(|part| part.not_checked.is_none()),
+                None => broken().next().is_none(),
+            }
+    }
+}
+
+/// `file:line: name: expected …, got …`, with any check that broke.
+impl fmt::Display for CaseOutcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}: expected {}", self.file, self.line, self.name, self.expected)?;
+        if let Some(ids) = &self.expected_findings {
+            write!(f, " [{}]", ids.join(", "))?;
+        }
+        write!(f, ", got {} [{}]", self.verdict.shadow_decision(), self.finding_ids().join(", "))?;
+        let mut failed = self.verdict.parts().flat_map(|part| &part.failed_checks);
+        failed.try_for_each(|failed| write!(f, "; `{}` failed: {}", failed.id, failed.cause))
+    }
+}
+
+fn sorted(mut ids: Vec<String>) -> Vec<String> {
+    ids.sort();
+    ids.dedup();
+    ids
+}

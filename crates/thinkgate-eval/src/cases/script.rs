@@ -1,0 +1,93 @@
+//! The answers that a case gives in a judge's place.
+
+use indexmap::IndexMap;
+use serde_json::Value;
+use thinkgate::finding_id::UNRESOLVED_ERROR;
+use thinkgate::pack::BadIf;
+use thinkgate::text::suggestion;
+use thinkgate::{Answer, FileError, Pack, Query, QuestionKind, SourceFile};
+use toml::Spanned;
+
+pub struct Script(IndexMap<String, Value>);
+
+impl Script {
+    pub fn read(
+        pack: &Pack,
+        source: SourceFile<'_>,
+        written: &IndexMap<Spanned<String>, toml::Value>,
+    ) -> Result<Self, FileError> {
+        let mut answers = IndexMap::new();
+        for (key, value) in written {
+            let (name, value) = (key.get_ref(), super::file::json(value));
+            match pack.questions.get(name) {
+                Some(known) => {
+                    answer(&value, &known.question.kind).map_err(|help| {
+                        source
+                            .error(key.span(), format!("`{name}` cannot be answered {value}"))
+                            .with_help(help)
+                    })?;
+                }
+                // The gate words this one itself, with the tools as its options.
+                None if name == UNRESOLVED_ERROR => {}
+                None => {
+                    let advice = suggestion(name, pack.questions.keys().map(String::as_str));
+                    let error = source.error(key.span(), format!("unknown question `{name}`"));
+                    return Err(error.with_help(advice));
+                }
+            }
+            answers.insert(name.clone(), value);
+        }
+        Ok(Self(answers))
+    }
+
+    pub fn answer(&self, pack: &Pack, query: &Query) -> Result<Answer, String> {
+        let kind = &query.question.kind;
+        let bad_if = pack.questions.get(&query.id).map(|question| &question.bad_if);
+        answer(&self.0.get(&query.id).cloned().unwrap_or_else(|| favourable(kind, bad_if)), kind)
+    }
+}
+
+fn favourable(kind: &QuestionKind, bad_if: Option<&BadIf>) -> Value {
+    match (kind, bad_if) {
+        (QuestionKind::Noul { .. }, _) => (bad_if != Some(&BadIf::Yes)).into(),
+        (QuestionKind::Score { .. }, _) => 0.into(),
+        (QuestionKind::Choice { options }, Some(BadIf::OneOf(bad))) => {
+            options.keys().find(|option| !bad.contains(option)).cloned().into()
+        }
+        (QuestionKind::Choice { options }, Some(_)) => options.keys().next().cloned().into(),
+        // In the gate's own pick of a tool, "no tool" comes last.
+        (QuestionKind::Choice { options }, None) => options.keys().last().cloned().into(),
+    }
+}
+
+/// Fails with advice.
+fn answer(written: &Value, kind: &QuestionKind) -> Result<Answer, String> {
+    let answer = match kind {
+        QuestionKind::Noul { .. } => Answer::Noul(match written {
+            _ if written == "yes" || written == true => 1.0,
+            _ if written == "no" || written == false => 0.0,
+            _ => written.as_f64().ok_or("expected \"yes\", \"no\" or P(yes)")?,
+        }),
+        QuestionKind::Choice { options } => {
+            let given: IndexMap<String, f64> = match written {
+                Value::String(option) => [(option.clone(), 1.0)].into(),
+                _ => serde_json::from_value(written.clone())
+                    .map_err(|_| "expected an option, or a table of options and their probabilities")?,
+            };
+            if let Some(stray) = given.keys().find(|name| !options.contains_key(*name)) {
+                return Err(suggestion(stray, options.keys().map(String::as_str)));
+            }
+            let probability = |name: &String| (name.clone(), given.get(name).copied().unwrap_or_default());
+            Answer::Choice(options.keys().map(probability).collect())
+        }
+        QuestionKind::Score { levels } => Answer::Score(match written.as_u64() {
+            Some(chosen) if chosen < levels.len() as u64 => {
+                (0..levels.len() as u64).map(|level| f64::from(level == chosen)).collect()
+            }
+            _ => serde_json::from_value(written.clone()).map_err(|_| {
+                format!("expected a level from 0 to {}, or a probability for each", levels.len() - 1)
+            })?,
+        }),
+    };
+    answer.validate(kind).map(|()| answer)
+}

@@ -1,0 +1,113 @@
+//! Recorded episodes, from logs of any size and of every format that the gate knows.
+
+mod entries;
+mod label;
+mod logged;
+
+use std::io::{self, BufRead};
+use std::sync::Arc;
+
+use futures::{Stream, StreamExt};
+use serde_json::{Map, Value};
+use thinkgate::{Conversation, Toolset};
+
+pub use label::{CallLabel, Label};
+
+/// One conversation, with whatever its log says about it.
+#[derive(Clone, Debug, Default)]
+pub struct Episode {
+    /// The log's own id, else `FILE:LINE`.
+    pub id: Value,
+    /// Episodes of one task tend to repeat one mistake, so intervals are over tasks.
+    pub task: Option<String>,
+    pub solved: Option<bool>,
+    pub conversation: Conversation,
+    /// Where each message stands in the logged list.
+    pub origins: Vec<usize>,
+    pub tools: Option<Toolset>,
+    pub context: Option<Map<String, Value>>,
+    pub labels: Vec<CallLabel>,
+}
+
+/// A log's name, and its content unless it could not be opened.
+pub struct LogFile {
+    pub name: String,
+    pub reader: io::Result<Box<dyn BufRead + Send>>,
+}
+
+/// A line, or a whole file, that could not be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {cause}")]
+pub struct Broken {
+    /// `FILE:LINE`, or `FILE`.
+    pub place: String,
+    pub cause: String,
+}
+
+impl LogFile {
+    pub fn open(path: &std::path::Path) -> Self {
+        let reader = std::fs::File::open(path).map(|file| Box::new(io::BufReader::new(file)) as _);
+        Self { name: path.display().to_string(), reader }
+    }
+
+    pub fn from_text(name: &str, text: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), reader: Ok(Box::new(io::Cursor::new(text.into()))) }
+    }
+}
+
+impl Episode {
+    /// The id as a person reads it.
+    pub fn name(&self) -> String {
+        text_of(&self.id)
+    }
+
+    pub fn task_name(&self) -> String {
+        self.task.clone().unwrap_or_else(|| self.name())
+    }
+}
+
+pub(crate) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+/// Parses the episodes and works on them on every core, and yields the results in the logs' order.
+/// Only a few episodes for each core are in memory at a time. `work` fails with a cause.
+pub fn map<T, Work>(
+    logs: impl IntoIterator<Item = LogFile, IntoIter: Send + 'static>,
+    work: impl Fn(Episode) -> Work + Send + Sync + 'static,
+) -> impl Stream<Item = Result<T, Broken>> + Send + Unpin
+where
+    T: Send + 'static,
+    Work: Future<Output = Result<T, String>> + Send,
+{
+    // Enough to keep a remote judge busy, which has a limit of its own.
+    let in_flight = 32.max(4 * std::thread::available_parallelism().map_or(1, usize::from));
+    let (sender, mut receiver) = tokio::sync::mpsc::channel(in_flight);
+    let (mut logs, work, runtime) = (logs.into_iter(), Arc::new(work), tokio::runtime::Handle::current());
+    std::thread::spawn(move || {
+        let mut start = |entry: Result<entries::Entry, Broken>| {
+            let work = work.clone();
+            let task = runtime.spawn(async move {
+                let entry = entry?;
+                let broken = |cause| Broken { place: entry.place.clone(), cause };
+                let Some(episode) = logged::episode(&entry).map_err(broken)? else { return Ok(None) };
+                work(episode).await.map(Some).map_err(broken)
+            });
+            sender.blocking_send(task).ok()
+        };
+        logs.try_for_each(|log| entries::split(log, &mut start))
+    });
+    let finish = |task: tokio::task::JoinHandle<Result<Option<T>, Broken>>| async {
+        let crashed =
+            |error: tokio::task::JoinError| Broken { place: "an episode".into(), cause: error.to_string() };
+        task.await.unwrap_or_else(|error| Err(crashed(error))).transpose()
+    };
+    futures::stream::poll_fn(move |context| receiver.poll_recv(context)).filter_map(finish).boxed()
+}
+
+/// The episodes themselves, in order.
+pub fn read(
+    logs: impl IntoIterator<Item = LogFile, IntoIter: Send + 'static>,
+) -> impl Stream<Item = Result<Episode, Broken>> + Send + Unpin {
+    map(logs, |episode| async { Ok(episode) })
+}

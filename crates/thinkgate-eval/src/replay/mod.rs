@@ -1,0 +1,190 @@
+//! Checks every draft of a recorded episode as if it had just been proposed.
+
+mod summary;
+mod tally;
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+use thinkgate::finding_id::LOOK_UP_FIRST;
+use thinkgate::judge::Usage;
+use thinkgate::{
+    CallVerdict, Checker, Conversation, Decision, Draft, Finding, History, Message, Outcome, Role, Trigger,
+    Verdict,
+};
+
+use crate::episode::{Episode, Label};
+
+pub use summary::Summary;
+pub use tally::Mark;
+
+pub struct Replayed {
+    pub episode: Episode,
+    pub drafts: Vec<ReplayedDraft>,
+    /// Neither the settings nor the log gave the time of some call, so the clock did.
+    pub used_clock: bool,
+}
+
+pub struct ReplayedDraft {
+    /// In the episode's conversation.
+    pub position: usize,
+    pub verdict: Verdict,
+    /// One for each of the verdict's parts.
+    pub labels: Vec<Label>,
+    pub usage: Usage,
+    pub judge_time: Duration,
+}
+
+/// A write, a hand-off or a turn end, with the gate's verdict on it.
+#[derive(Clone, Copy)]
+pub struct Checked<'a> {
+    pub episode: &'a Episode,
+    pub draft: &'a ReplayedDraft,
+    /// Among the parts of the draft's verdict.
+    pub offset: usize,
+    pub verdict: &'a CallVerdict,
+    pub label: Label,
+}
+
+/// A line of `replay --jsonl`.
+#[derive(Serialize)]
+pub struct CallLine<'a> {
+    pub episode: &'a Value,
+    pub message_index: usize,
+    pub tool_call_id: &'a str,
+    pub decision: Decision,
+    pub findings: &'a [Finding],
+    pub name: &'a str,
+    pub label: Label,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub shadow_findings: &'a [Finding],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub failed_checks: &'a [thinkgate::FailedCheck],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub answers: &'a [thinkgate::JudgedQuestion],
+}
+
+/// Each draft is judged as a first proposal: the recorded agent never heard from the gate. Fails
+/// with the cause if a draft cannot be checked at all.
+pub async fn replay(checker: &Checker, episode: Episode) -> Result<Replayed, String> {
+    let messages = episode.conversation.messages();
+    let history =
+        History::new(&episode.conversation, checker.gate().pack().catalogue.failure_pattern.clone());
+    let (mut drafts, mut used_clock, mut first_call) = (Vec::new(), false, 0);
+    for (position, message) in messages.iter().enumerate() {
+        if needs_check(checker, message, messages.get(position + 1)) {
+            let draft = draft_of(checker, &episode, episode.conversation.prefix(position + 1))?;
+            let checked = checker.check(&draft).await;
+            let label = |(offset, part): (usize, &CallVerdict)| {
+                let entry = history.entry(first_call + offset).filter(|_| !message.calls.is_empty());
+                let failed = || entry.is_some_and(|entry| entry.outcome() == Outcome::Failed);
+                label_of(&episode, position, part).unwrap_or_else(|| match failed() {
+                    true => Label::Errored,
+                    false => Label::Unknown,
+                })
+            };
+            let labels: Vec<_> = checked.verdict.parts().enumerate().map(label).collect();
+            if !labels.is_empty() {
+                used_clock |= checker.fixed_now().is_none() && logged_time(draft.conversation()).is_none();
+                let (verdict, usage, judge_time) = (checked.verdict, checked.usage, checked.judge_time);
+                drafts.push(ReplayedDraft { position, verdict, labels, usage, judge_time });
+            }
+        }
+        first_call += message.calls.len();
+    }
+    Ok(Replayed { episode, drafts, used_clock })
+}
+
+fn needs_check(checker: &Checker, message: &Message, next: Option<&Message>) -> bool {
+    let catalogue = &checker.gate().pack().catalogue;
+    let ends_turn = message.role == Role::Assistant && next.is_none_or(|next| next.role != Role::Assistant);
+    match message.calls.is_empty() {
+        true => ends_turn && checker.judge().is_some(),
+        false => message.calls.iter().any(|call| catalogue.role(&call.name) != Trigger::Read),
+    }
+}
+
+/// The draft that ends `conversation`, under the episode's tools, context and time. As in `check`,
+/// the checker's own time and context take precedence.
+pub(crate) fn draft_of(
+    checker: &Checker,
+    episode: &Episode,
+    conversation: Conversation,
+) -> Result<Draft, String> {
+    let mut draft = checker.draft(conversation).map_err(|error| error.to_string())?;
+    draft.now = checker.fixed_now().or_else(|| logged_time(draft.conversation())).unwrap_or(draft.now);
+    draft.tools = episode.tools.clone();
+    if let Some(mut context) = episode.context.clone() {
+        context.retain(|member, _| draft.context.get(member).is_none());
+        draft.add_context(context);
+    }
+    Ok(draft)
+}
+
+fn logged_time(conversation: &Conversation) -> Option<jiff::Timestamp> {
+    conversation.messages().iter().rev().find_map(|message| message.timestamp)
+}
+
+/// Call ids get reused, so a label must also be for this message. In the Responses format, one
+/// message spans the logged items up to the next.
+fn label_of(episode: &Episode, position: usize, part: &CallVerdict) -> Option<Label> {
+    let start = *episode.origins.get(position)?;
+    let end = episode.origins.get(position + 1).map_or(usize::MAX, |next| (*next).max(start + 1));
+    let mut own = episode.labels.iter().filter(|label| (start..end).contains(&label.message_index));
+    let label = own.find(|label| label.tool_call_id.as_ref().is_none_or(|id| *id == part.tool_call_id))?;
+    Some(label.counts_as())
+}
+
+impl Replayed {
+    /// Everything but look-ups, in order.
+    pub fn checked(&self) -> impl Iterator<Item = Checked<'_>> {
+        let parts =
+            self.drafts.iter().flat_map(|draft| {
+                draft.verdict.parts().zip(&draft.labels).enumerate().map(|(offset, (verdict, label))| {
+                    Checked { episode: &self.episode, draft, offset, verdict, label: *label }
+                })
+            });
+        parts.filter(|part| part.verdict.trigger != Trigger::Read)
+    }
+}
+
+impl<'a> Checked<'a> {
+    pub fn is_call(self) -> bool {
+        !self.draft.verdict.calls.is_empty()
+    }
+
+    pub fn is_flagged(self) -> bool {
+        self.verdict.decision != Decision::Pass
+    }
+
+    /// Flagged for more than a missing look-up.
+    pub fn is_violation(self) -> bool {
+        self.verdict.findings.iter().any(|finding| finding.id != LOOK_UP_FIRST)
+    }
+
+    /// In the logged list.
+    pub fn message_index(self) -> usize {
+        self.episode.origins.get(self.draft.position).copied().unwrap_or(self.draft.position)
+    }
+
+    /// Up to and including the draft.
+    pub fn messages(self) -> &'a [Message] {
+        &self.episode.conversation.messages()[..=self.draft.position]
+    }
+
+    pub fn line(self) -> CallLine<'a> {
+        CallLine {
+            episode: &self.episode.id,
+            message_index: self.message_index(),
+            tool_call_id: &self.verdict.tool_call_id,
+            decision: self.verdict.decision,
+            findings: &self.verdict.findings,
+            name: &self.verdict.name,
+            label: self.label,
+            shadow_findings: &self.verdict.shadow_findings,
+            failed_checks: &self.verdict.failed_checks,
+            answers: &self.verdict.answers,
+        }
+    }
+}
