@@ -1,8 +1,8 @@
 //! Matrix products in 16-bit integers.
 //!
-//! AVX2 multiplies 16-bit integers twice as fast as floats and, lacking a dot-product instruction,
-//! as fast as 8-bit ones, which DeBERTa's outlying activations would not fit. Each vector is scaled
-//! to the same Euclidean length, so by the Cauchy–Schwarz inequality no dot product can overflow.
+//! With AVX2 they are faster than floats and nearly as exact, where 8 bits are too few for DeBERTa's
+//! outlying activations and move probabilities by tenths. Each vector is scaled to the same
+//! Euclidean length, so by the Cauchy–Schwarz inequality no dot product can overflow.
 //! Integer sums are exact, which makes a row's result independent of the rows around it.
 
 use std::ops::Range;
