@@ -18,7 +18,7 @@ from judge_probes import DEFAULT_MODEL, Json, as_lines, ask_command, auroc, by_l
 
 WARM_UP = {"state": "Hello.", "questions": {"q": {"type": "noul", "criteria": {"true": "It is a greeting."}}}}
 # With the talk in front of it, a probe comes to about 500 tokens and still fits the window.
-LONG_CHARACTERS = 2140
+LONG_CHARACTERS = 2210
 SMALL_TALK = [
     "Agent: Good afternoon, and thank you for getting in touch. Who am I speaking with today?",
     "Customer: Hello, this is Dana Whitlock. I have been with you for about six years now.",
