@@ -119,7 +119,7 @@ impl<'a> Entry<'a> {
 
     pub fn outcome(self) -> Outcome {
         static PASSING: LazyLock<Regex> = crate::pattern!(
-            r"(?i-u)time[d ]*out|temporar|try again|retry|rate.?limit|too many requests|overloaded|service.?unavailable|connection|internal server|gateway|\b(http|status|code|error)\W{0,4}(408|429|50[0234])\b"
+            r"(?i)time[d ]*out|temporar|try again|retry|rate.?limit|too many requests|overloaded|service.?unavailable|connection|internal server|gateway|(http|status|code|error)[ :\x22]{0,4}(408|429|50[0234])(?-u:\b)"
         );
         *self.slot.outcome.get_or_init(|| match self.slot.result_index {
             None => Outcome::Pending,

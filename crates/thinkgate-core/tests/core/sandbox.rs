@@ -1,0 +1,130 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use thinkgate_core::*;
+
+use crate::support::*;
+
+const ONE_RULE: &str = "time_zone = '-05:00'\n[tools]\nwrite = ['pay']\n[rules.fine]\ntools = ['pay']";
+
+fn gate(script: &str) -> Gate {
+    Gate::new(pack(ONE_RULE, script), GateOptions::default())
+}
+
+fn run(gate: &Gate, arguments: serde_json::Value) -> CallVerdict {
+    let mut draft = Talk::opening("Pay.").proposing("pay", arguments);
+    draft.context = Arc::new(json!({"limit": 5}));
+    code_only(gate, &draft).calls.remove(0)
+}
+
+fn failure(body: &str) -> String {
+    let verdict = run(&gate(&format!("function fine(args) {{\n{body}\n}}")), json!({"amount": 3}));
+    assert_eq!(verdict.decision, Decision::Review, "{body}");
+    assert!(!verdict.code_finished());
+    verdict.failed_checks[0].cause.clone()
+}
+
+fn holds(expression: &str) {
+    let verdict = run(&gate(&format!("function fine(args) {{ return {expression} }}")), json!({"amount": 3}));
+    assert_eq!(verdict.facts["fine"], Some(true), "{expression}: {:?}", verdict.failed_checks);
+}
+
+#[test]
+fn runaway_scripts_fail_their_check() {
+    std::thread::scope(|scope| {
+        for (body, causes) in [
+            ("for (;;) { try { for (;;); } catch {} }", &["ran for more"][..]),
+            ("return /(a+)+$/.test('a'.repeat(64) + 'b')", &["ran for more"]),
+            ("const deeper = () => deeper() + 1; return deeper()", &["stack"]),
+            ("const all = []; for (;;) all.push('x'.repeat(1e6) + all.length)", &["memory", "ran for more"]),
+            ("return 'xxxxx'.repeat(2e8)", &["memory", "length"]),
+            (
+                "let x = []; for (let i = 0; i < 2e5; i++) x = [x]; return JSON.stringify(x)",
+                &["stack", "ran for more"],
+            ),
+        ] {
+            scope.spawn(move || {
+                let cause = failure(body);
+                assert!(causes.iter().any(|expected| cause.contains(expected)), "{body}: {cause}");
+            });
+        }
+    });
+}
+
+#[test]
+fn a_built_in_that_ignores_the_deadline_is_left_behind() {
+    let gate = gate(
+        "function fine({ stuck }) { let x = [1]; for (let i = 0; i < 40; i++) x = [x, x]; return !stuck || String(x) }",
+    );
+    let started = Instant::now();
+    assert_eq!(run(&gate, json!({"stuck": true})).decision, Decision::Review);
+    assert!(started.elapsed() < Duration::from_secs(4));
+    assert_eq!(run(&gate, json!({"stuck": false})).decision, Decision::Pass);
+}
+
+#[test]
+fn scripts_reach_no_clock_file_network_or_randomness() {
+    for name in
+        ["Date", "performance", "setTimeout", "fetch", "require", "os", "std", "process", "Math.random"]
+    {
+        holds(&format!("typeof {name} === 'undefined'"));
+    }
+}
+
+#[test]
+fn nothing_survives_from_one_check_to_the_next() {
+    let gate = gate(
+        "let runs = 0;
+         function fine(args) {
+           const places = [globalThis, Object.prototype, Array.prototype, Math, JSON, record, Error, fine, context,
+             Object.getPrototypeOf(args), Object.getPrototypeOf([].values()), Object.getPrototypeOf(function* () {}),
+             Object.getOwnPropertyDescriptor(globalThis, 'context').get];
+           const wasMarked = places.some((place) => Object.hasOwn(place, 'mark'));
+           for (const place of places) Reflect.defineProperty(place, 'mark', { value: 1 });
+           return !wasMarked && ++runs === 1;
+         }",
+    );
+    for _ in 0..3 {
+        assert_eq!(run(&gate, json!({})).facts["fine"], Some(true));
+    }
+}
+
+#[test]
+fn a_misspelt_field_fails_the_check_with_its_line() {
+    assert_eq!(
+        failure("return args.amout > 100"),
+        "there is no `amout` in the arguments; did you mean `amount`? (checks.js:2)"
+    );
+    assert!(failure("return context.user === 1").contains("there is no `user` in the context"));
+    assert!(failure("return record('ordr', 1)").contains("unknown kind of record `ordr`"));
+}
+
+#[test]
+fn a_fact_must_say_true_false_or_null() {
+    assert_eq!(failure("args.amount > 1"), "the function returned nothing");
+    assert!(failure("return args.amount").contains("a fact is true, false, null"));
+    assert!(failure("return hoursSince('01/02/2027') < 1").contains("not an unambiguous date"));
+    assert!(failure("return cents(null) < 1").contains("not an amount of money"));
+}
+
+#[test]
+fn helpers_compute_dates_and_money() {
+    holds("hoursSince('2027-03-10T01:00:00') === 6 && hoursSince('2027-03-10T11:00:00Z') === 1");
+    holds(
+        "daysSince('2027-03-10') === 0 && daysSince('2027-03-12') === -2 && daysSince('2027-03-10T04:00:00Z') === 1",
+    );
+    holds(
+        "fromNow('2027-03-07T07:00:00') === '3 days ago' && fromNow('2027-03-10T13:00:00Z') === 'in 1 hour'",
+    );
+    holds("cents(0.1 + 0.2) === 30 && cents('19.99') === 1999 && money(650) === '6.50'");
+    holds("isWholeCents(9.1) && !isWholeCents(9.005) && !isWholeCents(true) && !isWholeCents('9')");
+    holds("tool === 'pay' && context.limit === 5 && !('other' in args) && dialogue()[0].text === 'Pay.'");
+}
+
+#[test]
+fn a_key_named_proto_is_only_data() {
+    let gate =
+        gate("function fine(args) { return Object.keys(args).join() === '__proto__' && !('free' in args) }");
+    assert_eq!(run(&gate, json!({"__proto__": {"free": true}})).facts["fine"], Some(true));
+}
