@@ -36,8 +36,7 @@ pub(super) fn read(choice: &Value, labels: &[String], kind: &QuestionKind) -> Op
     let masses: Vec<f64> = labels.iter().map(mass_of).collect();
     let total: f64 = masses.iter().sum();
     Some(if total < LEAST_MASS {
-        let problem =
-            "the model's first token is not an answer: for a model that reasons first, set `read=json`";
+        let problem = "the model does not start with an answer: use a larger one, or set `read=json` if it reasons first";
         Err(JudgeError::Invalid(problem.into()))
     } else if total > 1.05 {
         Err(JudgeError::Invalid(format!("the log-probabilities add up to {total:.2}")))
