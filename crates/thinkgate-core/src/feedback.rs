@@ -19,7 +19,7 @@ impl Verdict {
     }
 
     /// Sets the decision and the feedback from the parts.
-    pub(crate) fn conclude(&mut self) {
+    pub fn conclude(&mut self) {
         self.decision = self.parts().map(|part| part.decision).max().unwrap_or_default();
         let stops =
             |trigger| self.parts().any(|part| part.trigger == trigger && part.decision == Decision::SendBack);

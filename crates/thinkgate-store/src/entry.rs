@@ -112,10 +112,14 @@ pub struct Trace {
 }
 
 impl Entry {
+    pub fn new_id(at: Timestamp) -> String {
+        id::new_id(id::DECISION, at)
+    }
+
     /// An entry with a new id and nothing checked.
     pub fn new(at: Timestamp, agent: &str, source: &str) -> Self {
         Self {
-            id: id::new_id(id::DECISION, at),
+            id: Self::new_id(at),
             at,
             agent: agent.to_owned(),
             conversation_id: None,

@@ -66,10 +66,10 @@ pub struct Review {
     pub conversation_key: String,
     /// The position of the draft in its conversation.
     pub message_index: usize,
+    /// A digest of the user's last words before the draft, which finds it in a trimmed history.
+    pub prompt_digest: String,
     /// As the agent proposed it.
     pub call: ToolCall,
-    /// The writes of the same draft that passed.
-    pub alongside: Vec<ToolCall>,
     /// What the reviewer is shown, and all that an approval overrides.
     pub findings: Vec<Finding>,
     pub identity: Identity,
@@ -83,6 +83,8 @@ pub struct Review {
     pub reason: Option<String>,
     /// A digest of the token that it was claimed with.
     pub claim_digest: Option<String>,
+    /// How many messages the conversation had when it was claimed.
+    pub claimed_after: Option<usize>,
     /// Whether the agent has been told how it ended.
     #[serde(skip)]
     pub told: bool,

@@ -15,6 +15,7 @@
 
 pub mod bundled;
 mod checker;
+pub mod service;
 mod settings;
 
 pub use checker::{Checked, Checker};

@@ -1,0 +1,122 @@
+//! The gate, its loop, the audit log and reviews, run together. Every interface calls this.
+
+mod check;
+mod claim;
+mod export;
+mod held;
+mod history;
+mod options;
+mod recheck;
+mod redact;
+mod reviews;
+mod snapshot;
+mod thread;
+mod tools;
+mod view;
+
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use thinkgate_core::Identity;
+use thinkgate_store::{Entry, Review, Store, StoreError};
+
+pub use check::{CheckError, CheckRequest, Ruling, Unchecked};
+pub use claim::{Claim, Release};
+pub use export::{export_line, exported};
+pub use held::finding_id;
+pub use options::{AuditOptions, ReviewOptions, ServiceOptions, parse_duration};
+pub use reviews::{Action, ReviewError};
+pub use snapshot::Update;
+pub use thread::{DEFAULT_AGENT, InvalidConversationId, Thread};
+pub use tools::Tools;
+pub use view::{ReviewView, notice, view};
+
+use crate::Checker;
+
+/// A handle that is cheap to clone. It keeps no state that another replica would need.
+#[derive(Clone)]
+pub struct Service(Arc<Parts>);
+
+struct Parts {
+    checker: RwLock<Arc<Checker>>,
+    store: Store,
+    options: ServiceOptions,
+    tools: tools::Cache,
+    observers: RwLock<Vec<Arc<dyn Observer>>>,
+}
+
+/// Hears of what this process has recorded. It must not block.
+pub trait Observer: Send + Sync {
+    fn recorded(&self, entry: &Entry);
+    fn review_moved(&self, review: &Review);
+}
+
+impl Service {
+    pub fn new(checker: impl Into<Arc<Checker>>, store: Store, options: ServiceOptions) -> Self {
+        let checker = RwLock::new(checker.into());
+        Self(Arc::new(Parts {
+            checker,
+            store,
+            options,
+            tools: tools::Cache::new(),
+            observers: RwLock::default(),
+        }))
+    }
+
+    pub fn checker(&self) -> Arc<Checker> {
+        self.0.checker.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Checks in progress finish under the old one.
+    pub fn set_checker(&self, checker: impl Into<Arc<Checker>>) {
+        *self.0.checker.write().unwrap_or_else(PoisonError::into_inner) = checker.into();
+    }
+
+    /// The pack, judge and thresholds in force.
+    pub fn identity(&self) -> Identity {
+        self.checker().gate().identity().clone()
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    pub fn observe(&self, observer: Arc<dyn Observer>) {
+        self.0.observers.write().unwrap_or_else(PoisonError::into_inner).push(observer);
+    }
+
+    fn tell_observers(&self, tell: impl Fn(&dyn Observer)) {
+        let observers = self.0.observers.read().unwrap_or_else(PoisonError::into_inner);
+        observers.iter().for_each(|observer| tell(observer.as_ref()));
+    }
+
+    /// Expires reviews and applies retention, for ever. Without it an overdue review still expires
+    /// as soon as anyone reads it.
+    pub async fn keep_house(&self) {
+        tokio::join!(
+            repeat(Duration::from_secs(1), "expire reviews", || self.expire_overdue()),
+            repeat(Duration::from_secs(60), "apply retention", || self.apply_retention()),
+        );
+    }
+
+    async fn apply_retention(&self) -> Result<(), StoreError> {
+        self.store().tidy().await?;
+        let cutoff = self.0.options.audit.keep_for.and_then(|kept| Timestamp::now().checked_sub(kept).ok());
+        if let Some(cutoff) = cutoff
+            && let deleted @ 1.. = self.store().prune(cutoff).await?
+        {
+            tracing::info!("retention deleted {deleted} decisions");
+        }
+        Ok(())
+    }
+}
+
+async fn repeat<F: Future<Output = Result<(), StoreError>>>(pause: Duration, job: &str, run: impl Fn() -> F) {
+    loop {
+        if let Err(error) = run().await {
+            tracing::warn!(%error, "cannot {job}");
+        }
+        tokio::time::sleep(pause).await;
+    }
+}

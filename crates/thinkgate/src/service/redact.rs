@@ -1,0 +1,193 @@
+//! Keeping named fields out of the audit log.
+//!
+//! A field's value is replaced where the field occurs, at any depth and inside JSON held in a
+//! string, and then wherever else the same text is quoted.
+
+use std::collections::BTreeSet;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use serde_json::Value;
+use thinkgate_core::{Finding, Message, text};
+use thinkgate_store::{Entry, Inputs, Review};
+
+use super::AuditOptions;
+
+const MASK: &str = "[redacted]";
+/// Shorter values would match ordinary words and numbers.
+const SHORTEST_QUOTED: usize = 4;
+
+pub(super) struct Redactor<'a> {
+    fields: &'a [String],
+    values: BTreeSet<String>,
+}
+
+impl<'a> Redactor<'a> {
+    pub fn new(options: &'a AuditOptions) -> Self {
+        Self { fields: &options.redact, values: BTreeSet::new() }
+    }
+
+    pub fn entry(mut self, entry: &mut Entry, inputs: &mut Inputs) {
+        if self.fields.is_empty() {
+            return;
+        }
+        let mut messages = inputs.conversation.messages().to_vec();
+        self.mask_fields(&mut entry.context);
+        self.mask_fields(&mut entry.details);
+        let mut texts: Vec<&mut String> = messages.iter_mut().flat_map(texts_of).collect();
+        strings_in(&mut entry.context, &mut texts);
+        strings_in(&mut entry.details, &mut texts);
+        texts.extend(&mut entry.not_checked);
+        if let Some(verdict) = &mut entry.verdict {
+            texts.extend(&mut verdict.feedback);
+            for part in verdict.calls.iter_mut().chain(&mut verdict.reply) {
+                texts.extend(
+                    part.findings.iter_mut().chain(&mut part.shadow_findings).flat_map(texts_of_finding),
+                );
+                texts.extend(part.failed_checks.iter_mut().map(|failed| &mut failed.cause));
+                for answer in &mut part.answers {
+                    texts.push(&mut answer.question);
+                    texts.extend(answer.read.iter_mut().flat_map(|read| &mut read.record));
+                }
+                // A short value could be found from the call's digest by trying them all.
+                part.fingerprint = None;
+            }
+        }
+        self.mask(texts);
+        inputs.conversation = messages.into();
+    }
+
+    pub fn review(self, review: &Review) -> Review {
+        let mut review = review.clone();
+        let calls = [&mut review.call.arguments].into_iter();
+        let others = review.edited_arguments.iter_mut().chain(&mut review.reason);
+        self.mask(calls.chain(others).chain(review.findings.iter_mut().flat_map(texts_of_finding)).collect());
+        review
+    }
+
+    fn mask(mut self, mut texts: Vec<&mut String>) {
+        texts.iter_mut().for_each(|text| _ = self.mask_fields_in_text(text));
+        let quoted = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.values);
+        let masks = vec![MASK; self.values.len()];
+        for text in texts {
+            *text =
+                quoted.as_ref().map_or_else(|_| MASK.to_owned(), |quoted| quoted.replace_all(text, &masks));
+        }
+    }
+
+    /// Both of these say whether they changed anything.
+    fn mask_fields_in_text(&mut self, text: &mut String) -> bool {
+        let json = text::without_bom(text).trim_start();
+        let parsed = json.starts_with(['{', '[', '"']).then(|| serde_json::from_str(json).ok()).flatten();
+        let Some(mut value) = parsed else { return self.mask_fields_in_prose(text) };
+        let changed = self.mask_fields(&mut value);
+        if changed {
+            *text = value.to_string();
+        }
+        changed
+    }
+
+    fn mask_fields(&mut self, value: &mut Value) -> bool {
+        match value {
+            Value::String(text) => self.mask_fields_in_text(text),
+            Value::Array(items) => {
+                items.iter_mut().fold(false, |changed, item| self.mask_fields(item) | changed)
+            }
+            Value::Object(members) => members.iter_mut().fold(false, |changed, (name, member)| {
+                if !self.is_named(name) {
+                    return self.mask_fields(member) | changed;
+                }
+                self.remember(&std::mem::replace(member, MASK.into()));
+                true
+            }),
+            _ => false,
+        }
+    }
+
+    /// For text that is not JSON, such as cut-off arguments, a Python dict or `name: value` lines.
+    fn mask_fields_in_prose(&mut self, text: &mut String) -> bool {
+        static PAIR: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new(r#"([\w-]+)["']?[ \t]*[:=][ \t]*"#).expect("a built-in pattern is valid")
+        });
+        let (mut masked, mut copied) = (String::new(), 0);
+        for pair in PAIR.captures_iter(text) {
+            let start = pair.get_match().end();
+            if start < copied || !self.is_named(&pair[1]) {
+                continue;
+            }
+            let rest = &text[start..];
+            let (skipped, value) = match rest.chars().next() {
+                Some(quote @ ('"' | '\'')) => (1, rest[1..].split(quote).next()),
+                Some('{' | '[') => (0, rest.lines().next()),
+                _ => (0, rest.split(['\n', ',', '}', '&']).next()),
+            };
+            let value = value.unwrap_or_default();
+            self.remember(&value.trim().into());
+            masked.extend([&text[copied..start + skipped], MASK]);
+            copied = start + skipped + value.len();
+        }
+        if copied > 0 {
+            *text = masked + &text[copied..];
+        }
+        copied > 0
+    }
+
+    fn is_named(&self, name: &str) -> bool {
+        self.fields.iter().any(|field| field.eq_ignore_ascii_case(name))
+    }
+
+    fn remember(&mut self, value: &Value) {
+        let text = match value {
+            Value::Array(items) => return items.iter().for_each(|item| self.remember(item)),
+            Value::Object(members) => return members.values().for_each(|member| self.remember(member)),
+            Value::String(text) => text.clone(),
+            Value::Number(number) => number.to_string(),
+            Value::Bool(_) | Value::Null => return,
+        };
+        if text.chars().count() >= SHORTEST_QUOTED && !MASK.contains(&text) {
+            let escaped = Value::from(text.as_str()).to_string();
+            self.values.extend([escaped[1..escaped.len() - 1].to_owned(), text]);
+        }
+    }
+}
+
+fn texts_of(message: &mut Message) -> impl Iterator<Item = &mut String> {
+    message.calls.iter_mut().map(|call| &mut call.arguments).chain([&mut message.text])
+}
+
+fn texts_of_finding(finding: &mut Finding) -> impl Iterator<Item = &mut String> {
+    finding.evidence.iter_mut().flat_map(|evidence| &mut evidence.record).chain([&mut finding.message])
+}
+
+fn strings_in<'a>(value: &'a mut Value, found: &mut Vec<&'a mut String>) {
+    match value {
+        Value::String(text) => found.push(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| strings_in(item, found)),
+        Value::Object(members) => members.values_mut().for_each(|member| strings_in(member, found)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_is_masked_in_every_spelling_and_wherever_it_is_quoted() {
+        let options = AuditOptions { redact: vec!["email".into(), "pin".into()], keep_for: None };
+        let cases = [
+            (
+                r#"{"user": {"Email": "a@b.example", "pin": 12}}"#,
+                r#"{"user":{"Email":"[redacted]","pin":"[redacted]"}}"#,
+            ),
+            (r#""{\"pin\": [\"7\"]}""#, r#""{\"pin\":\"[redacted]\"}""#),
+            (r#"{"id": 1, "pin": "99"#, r#"{"id": 1, "pin": "[redacted]"#),
+            ("{'pin': '5, 6', 'id': 1}", "{'pin': '[redacted]', 'id': 1}"),
+            ("name: Jo\npin: 4 5\nid=1", "name: Jo\npin: [redacted]\nid=1"),
+            ("I am a@b.example, order 12.", "I am [redacted], order 12."),
+            (r#"{"id":  1.50}"#, r#"{"id":  1.50}"#),
+        ];
+        let mut texts = cases.map(|(text, _)| text.to_owned());
+        Redactor::new(&options).mask(texts.iter_mut().collect());
+        assert_eq!(texts, cases.map(|(_, masked)| masked));
+    }
+}
