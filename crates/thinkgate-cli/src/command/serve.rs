@@ -1,8 +1,111 @@
 //! `thinkgate serve`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-pub async fn run(_: Args) -> anyhow::Result<crate::Exit> {
-    anyhow::bail!("`serve` is not built yet")
+use thinkgate::service::Service;
+use thinkgate::store::Store;
+use thinkgate::{Checker, Settings};
+use thinkgate_server::{Config, GateConfig, Secrets, Server, shutdown_signal, telemetry};
+use url::Url;
+
+use crate::Exit;
+use crate::options::GateArgs;
+use crate::terminal::{self, BOLD, plain};
+
+#[derive(clap::Args)]
+#[command(after_help = "Keys come from THINKGATE_AGENT_KEY and THINKGATE_REVIEWER_KEY. \
+    Add _NAME to either for a named agent or reviewer.")]
+pub struct Args {
+    /// The address to listen on [default: 127.0.0.1:8787]
+    #[arg(long, value_name = "ADDR", env = "THINKGATE_LISTEN")]
+    listen: Option<String>,
+    #[command(flatten)]
+    store: StoreArgs,
+    /// The model provider's base URL, ending in /v1, for the proxy
+    #[arg(long, value_name = "BASE_URL", env = "THINKGATE_UPSTREAM", hide_env_values = true)]
+    upstream: Option<Url>,
+    /// Where people reach the server, if that is not the address it listens on
+    #[arg(long, value_name = "URL", env = "THINKGATE_PUBLIC_URL")]
+    public_url: Option<Url>,
+    /// Send review events here, signed with THINKGATE_WEBHOOK_SECRET
+    #[arg(long, value_name = "URL", env = "THINKGATE_WEBHOOK_URL", hide_env_values = true)]
+    webhook_url: Option<Url>,
+    #[command(flatten)]
+    gate: GateArgs,
+}
+
+/// The options that find the server's database.
+#[derive(clap::Args)]
+pub struct StoreArgs {
+    /// sqlite://PATH or postgres://… [default: sqlite://thinkgate.db]
+    #[arg(long, value_name = "URL", env = "THINKGATE_DB", hide_env_values = true)]
+    db: Option<String>,
+    /// The server's settings as TOML; options and environment variables override them
+    #[arg(long, value_name = "FILE", env = "THINKGATE_CONFIG")]
+    config: Option<PathBuf>,
+}
+
+impl StoreArgs {
+    pub fn config(self) -> anyhow::Result<Config> {
+        let config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        Ok(Config { db: self.db.unwrap_or(config.db), ..config })
+    }
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let mut config = args.store.config()?;
+    config.listen = args.listen.unwrap_or(config.listen);
+    config.public_url = args.public_url.or(config.public_url);
+    config.webhook_url = args.webhook_url.or(config.webhook_url);
+    config.proxy.upstream = args.upstream.or(config.proxy.upstream);
+    let gate = with_defaults(args.gate, config.gate.clone());
+
+    let _telemetry = telemetry::start()?;
+    let service = Service::new(gate.checker()?, Store::open(&config.db).await?, config.service_options());
+    let settings = gate.settings();
+    let server = Server::bind(service, config, Secrets::from_env()).await?;
+    let server = server.with_reload(Arc::new(move |current| reload(&settings, current)));
+    let shutdown = shutdown_signal();
+    // Whoever started the server may not be listening, and that is no reason to stop.
+    let _ = announce(&server);
+    server.run(shutdown).await?;
+    Ok(Exit::Success)
+}
+
+fn with_defaults(mut gate: GateArgs, file: GateConfig) -> GateArgs {
+    gate.pack = gate.pack.or(file.pack);
+    gate.policy = gate.policy.or(file.policy);
+    gate.tools = gate.tools.or(file.tools);
+    gate.context = gate.context.or(file.context);
+    gate.profile = gate.profile.or(file.profile);
+    gate.judge.spec = gate.judge.spec.or(file.judge);
+    gate.shadow |= file.shadow;
+    gate.shadow_rule.extend(file.shadow_rules);
+    gate
+}
+
+/// The judge is kept, with its model and its cache.
+fn reload(settings: &Settings, current: &Checker) -> Result<Checker, String> {
+    let checker =
+        Checker::with_judge(settings, current.judge().cloned()).map_err(|error| error.to_string())?;
+    checker.gate().thresholds().warnings.iter().for_each(terminal::warn);
+    Ok(checker)
+}
+
+fn announce(server: &Server) -> std::io::Result<()> {
+    let state = server.state();
+    let (identity, mut out) = (state.service.identity(), anstream::stdout().lock());
+    let mode =
+        if state.service.checker().gate().is_shadow() { ", in shadow: nothing is stopped" } else { "" };
+    writeln!(
+        out,
+        "pack {} {}, judge {}{mode}",
+        plain(&identity.pack, 80),
+        identity.pack_hash,
+        identity.judge
+    )?;
+    writeln!(out, "dashboard {}", server.login_link().unwrap_or_else(|| state.base_url.to_string()))?;
+    writeln!(out, "{BOLD}listening on http://{}{BOLD:#}", server.address())
 }

@@ -1,0 +1,167 @@
+//! The routes under `/v1/reviews`.
+
+use std::time::Duration;
+
+use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use thinkgate::Conversation;
+use thinkgate::service::{Action, Claim, Release, ReviewView, Update, view};
+use thinkgate::store::{Page, Paging, Status};
+
+use super::Query;
+use crate::access::{Agent, Reviewer};
+use crate::{ApiError, AppState, JsonBody};
+
+const LONGEST_WAIT_SECONDS: f64 = 60.0;
+const LONGEST_REASON: usize = 4000;
+
+type Reply = Result<Json<ReviewView>, ApiError>;
+
+#[derive(Deserialize)]
+pub(super) struct Selection {
+    status: Option<Status>,
+    /// In seconds.
+    wait: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct DecisionBody {
+    action: ActionName,
+    arguments: Option<Box<RawValue>>,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ActionName {
+    Approve,
+    Edit,
+    Reject,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ClaimBody {
+    claim_token: Option<String>,
+    messages: Option<Conversation>,
+    context: Option<Map<String, Value>>,
+    // A caller may send its check's body again. The review already knows these.
+    #[serde(rename = "conversation_id")]
+    _conversation_id: Option<serde::de::IgnoredAny>,
+    #[serde(rename = "tools")]
+    _tools: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct WithdrawalBody {
+    reason: Option<String>,
+}
+
+impl Selection {
+    fn wait(&self) -> Result<Duration, ApiError> {
+        Duration::try_from_secs_f64(self.wait.unwrap_or_default().clamp(f64::MIN, LONGEST_WAIT_SECONDS))
+            .map_err(|_| ApiError::invalid("`wait` must be a number of seconds, not below 0"))
+    }
+}
+
+/// A reviewer sees every review, and an agent its own.
+fn name(agent: &Option<Extension<Agent>>) -> Option<&str> {
+    agent.as_ref().map(|Extension(Agent(name))| name.as_str())
+}
+
+fn within_limit(reason: Option<String>) -> Result<Option<String>, ApiError> {
+    if reason.as_ref().is_some_and(|reason| reason.chars().count() > LONGEST_REASON) {
+        return Err(ApiError::invalid(format!("`reason` is longer than {LONGEST_REASON} characters")));
+    }
+    Ok(reason)
+}
+
+pub(super) async fn list(
+    State(state): State<AppState>,
+    agent: Option<Extension<Agent>>,
+    Query(selection): Query<Selection>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<ReviewView>>, ApiError> {
+    let find = |wait| state.service.wait_for_any(selection.status, name(&agent), &paging, wait);
+    let page = match state.stopping.run_until_cancelled(find(selection.wait()?)).await {
+        Some(page) => page?,
+        None => find(Duration::ZERO).await?,
+    };
+    Ok(Json(Page { items: page.items.iter().map(view).collect(), next: page.next }))
+}
+
+pub(super) async fn get(
+    State(state): State<AppState>,
+    agent: Option<Extension<Agent>>,
+    Path(id): Path<String>,
+    Query(selection): Query<Selection>,
+) -> Reply {
+    let decided = state.service.wait(&id, name(&agent), selection.wait()?);
+    let review = match state.stopping.run_until_cancelled(decided).await {
+        Some(review) => review?,
+        None => state.service.review(&id, name(&agent)).await?,
+    };
+    Ok(Json(view(&review)))
+}
+
+pub(super) async fn conversation(
+    State(state): State<AppState>,
+    Path(id): Path<String>,
+) -> Result<Json<Conversation>, ApiError> {
+    let review = state.service.review(&id, None).await?;
+    if let Some(newest) = state.service.newest_conversation(&review).await? {
+        return Ok(Json(newest));
+    }
+    let trace = state.service.store().trace(&review.decision_id).await?;
+    Ok(Json(trace.map(|trace| trace.inputs.conversation).unwrap_or_default()))
+}
+
+pub(super) async fn decide(
+    State(state): State<AppState>,
+    Extension(reviewer): Extension<Reviewer>,
+    Path(id): Path<String>,
+    JsonBody(body): JsonBody<DecisionBody>,
+) -> Reply {
+    let action = match (body.action, body.arguments) {
+        (ActionName::Approve, None) => Action::Approve,
+        (ActionName::Reject, _) => Action::Reject,
+        // Chat Completions spells arguments as a string of JSON, so that is taken too.
+        (ActionName::Edit, Some(raw)) => {
+            Action::Edit(serde_json::from_str(raw.get()).unwrap_or(raw.get().into()))
+        }
+        (ActionName::Edit, None) => return Err(ApiError::invalid("an `edit` needs `arguments`")),
+        (ActionName::Approve, Some(_)) => return Err(ApiError::invalid("to change `arguments`, use `edit`")),
+    };
+    Ok(Json(view(&state.service.decide(&id, &reviewer.name, action, within_limit(body.reason)?).await?)))
+}
+
+pub(super) async fn reopen(
+    State(state): State<AppState>,
+    Extension(reviewer): Extension<Reviewer>,
+    Path(id): Path<String>,
+) -> Reply {
+    Ok(Json(view(&state.service.reopen(&id, &reviewer.name).await?)))
+}
+
+pub(super) async fn claim(
+    State(state): State<AppState>,
+    Extension(Agent(agent)): Extension<Agent>,
+    Path(id): Path<String>,
+    JsonBody(body): JsonBody<ClaimBody>,
+) -> Result<Json<Release>, ApiError> {
+    let context = body.context.unwrap_or_default();
+    let update = Update { conversation: body.messages, context, tools: None };
+    Ok(Json(state.service.claim(&id, &agent, Claim { token: body.claim_token, update, now: None }).await?))
+}
+
+pub(super) async fn withdraw(
+    State(state): State<AppState>,
+    Extension(Agent(agent)): Extension<Agent>,
+    Path(id): Path<String>,
+    JsonBody(body): JsonBody<WithdrawalBody>,
+) -> Reply {
+    Ok(Json(view(&state.service.withdraw(&id, &agent, within_limit(body.reason)?).await?)))
+}

@@ -1,0 +1,106 @@
+//! Errors as clients see them. The shape is one that the OpenAI and Anthropic SDKs both read.
+
+use axum::Json;
+use axum::extract::rejection::QueryRejection;
+use axum::response::{IntoResponse, Response};
+use http::{HeaderValue, StatusCode, header};
+use serde_json::{Map, Value, json};
+use thinkgate::service::{CheckError, InvalidConversationId, ReviewError};
+use thinkgate::store::StoreError;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    pub status: StatusCode,
+    /// A stable name for programs.
+    pub kind: &'static str,
+    pub message: String,
+    /// Members beside `error`.
+    extra: Box<Map<String, Value>>,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, kind: &'static str, message: impl ToString) -> Self {
+        Self { status, kind, message: message.to_string(), extra: Box::default() }
+    }
+
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+
+    pub fn forbidden(message: impl ToString) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", message)
+    }
+
+    pub fn not_found(message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    pub fn too_large(message: impl ToString) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    }
+
+    fn with(mut self, name: &str, value: Value) -> Self {
+        self.extra.insert(name.to_owned(), value);
+        self
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let mut body = *self.extra;
+        body.insert("error".into(), json!({"type": self.kind, "message": self.message}));
+        let mut response = (self.status, Json(body)).into_response();
+        if self.status == StatusCode::SERVICE_UNAVAILABLE {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        response
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        tracing::error!(%error, "the store failed");
+        let message = "the store is unavailable, so nothing may run; try again";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
+    }
+}
+
+impl From<CheckError> for ApiError {
+    fn from(error: CheckError) -> Self {
+        match error {
+            CheckError::Store(error) => error.into(),
+            CheckError::Draft(error) => Self::invalid(format!("`messages`: {error}")),
+        }
+    }
+}
+
+impl From<ReviewError> for ApiError {
+    fn from(error: ReviewError) -> Self {
+        let refused = |status| Self::new(status, error.kind(), &error);
+        match &error {
+            ReviewError::Store(error) => error.clone().into(),
+            ReviewError::NotFound => refused(StatusCode::NOT_FOUND),
+            ReviewError::WrongStatus(review) => {
+                refused(StatusCode::CONFLICT).with("status", json!(review.status))
+            }
+            ReviewError::SettingsChanged { .. } => refused(StatusCode::CONFLICT),
+            ReviewError::Stopped(findings) => refused(StatusCode::CONFLICT).with("findings", json!(findings)),
+            ReviewError::EditFails(findings) => {
+                refused(StatusCode::UNPROCESSABLE_ENTITY).with("findings", json!(findings))
+            }
+        }
+    }
+}
+
+impl From<InvalidConversationId> for ApiError {
+    fn from(error: InvalidConversationId) -> Self {
+        Self::invalid(error)
+    }
+}
+
+impl From<QueryRejection> for ApiError {
+    fn from(rejection: QueryRejection) -> Self {
+        Self::invalid(rejection.body_text())
+    }
+}

@@ -1,0 +1,9 @@
+//! The server, driven over HTTP on loopback.
+
+mod access;
+mod audit;
+mod claims;
+mod field_failures;
+mod harness;
+mod limits;
+mod reviews;
