@@ -16,9 +16,11 @@
 pub mod bundled;
 mod checker;
 pub mod service;
+mod scaffold;
 mod settings;
 
 pub use checker::{Checked, Checker};
+pub use scaffold::scaffold;
 pub use settings::{OpenError, Settings};
 pub use thinkgate_core::*;
 pub use thinkgate_judge as judge;

@@ -1,8 +1,71 @@
-//! `thinkgate init`.
+//! `thinkgate init`: a pack to start from.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use thinkgate::{Pack, SourceFile, Toolset, Trigger, read_text};
+
+use crate::Exit;
+use crate::terminal::plain;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The folder to create
+    #[arg(value_name = "DIR", required_unless_present = "out")]
+    folder: Option<PathBuf>,
+    /// Another way to name the folder
+    #[arg(long, value_name = "DIR", conflicts_with = "folder", alias = "pack")]
+    out: Option<PathBuf>,
+    /// The agent's tools, as an OpenAI, Anthropic or MCP list
+    #[arg(long, value_name = "FILE")]
+    tools: PathBuf,
+    /// The policy, for findings to quote from
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+}
 
-pub async fn run(_: Args) -> anyhow::Result<crate::Exit> {
-    anyhow::bail!("`init` is not built yet")
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let folder = args.folder.or(args.out).unwrap_or_default();
+    let is_free = folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none());
+    ensure!(is_free, "{} already exists; name a new or empty folder", folder.display());
+    let tools = Toolset::from_file(SourceFile::new(&args.tools.to_string_lossy(), &read_text(&args.tools)?))?;
+    ensure!(!tools.is_empty(), "{} lists no tools", args.tools.display());
+
+    let name = std::path::absolute(&folder)?.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut files = thinkgate::scaffold(&name, &tools);
+    if let Some(policy) = &args.policy {
+        files.insert("policy.md", &read_text(policy)?);
+    }
+    let pack = Pack::from_files(files)?;
+    for (name, text) in pack.files.under("") {
+        let path = folder.join(name);
+        let written = std::fs::create_dir_all(path.parent().unwrap_or(&folder))
+            .and_then(|()| std::fs::write(&path, text));
+        written.with_context(|| path.display().to_string())?;
+    }
+
+    let mut out = anstream::stdout().lock();
+    writeln!(
+        out,
+        "Created {}. The roles are guesses from the tools' names, so check them:",
+        folder.display()
+    )?;
+    for (label, role) in [("read", Trigger::Read), ("write", Trigger::Write), ("hand-off", Trigger::Handoff)]
+    {
+        let names: Vec<_> = pack
+            .catalogue
+            .roles
+            .iter()
+            .filter(|(_, given)| **given == role)
+            .map(|(name, _)| &**name)
+            .collect();
+        writeln!(out, "  {label:9}{}", plain(&names.join(", "), 2000))?;
+    }
+    writeln!(
+        out,
+        "Add your rules to pack.toml and checks.js, then run `thinkgate test --pack {}`.",
+        folder.display()
+    )?;
+    Ok(Exit::Success)
 }

@@ -1,0 +1,142 @@
+//! A first pack, made from tool schemas alone.
+
+use serde_json::{Map, Value};
+use thinkgate_core::pack::FORMAT;
+use thinkgate_core::text::words_of;
+use thinkgate_core::{PackFiles, Tool, Toolset, Trigger};
+
+const READING_VERBS: [&str; 15] = [
+    "get",
+    "list",
+    "search",
+    "find",
+    "lookup",
+    "look",
+    "read",
+    "fetch",
+    "view",
+    "show",
+    "describe",
+    "retrieve",
+    "calculate",
+    "compute",
+    "estimate",
+];
+const PEOPLE: [&str; 4] = ["human", "humans", "person", "supervisor"];
+
+const SCRIPT: &str = r#"// Each function that a rule names is a fact about one call. It gets the call's arguments and returns
+// true, false, null (the records do not say) or fail("why not").
+//
+// function within_total({ order_id, amount }) {
+//   const order = record("order", order_id);
+//   return cents(amount) <= cents(order.total) || fail(`The order's total is ${order.total}.`);
+// }
+"#;
+
+const EXAMPLES: &str = r#"
+# Say which tool results describe what, and scripts can read the newest with record("order", id).
+#
+# [records.order]
+# key = ["order_id"]
+# from = ["get_order"]
+# required_by = ["refund_order"]
+#
+# [rules.within_total]
+# tools = ["refund_order"]
+# outcome = "send_back"  # or "review", or "deny" for a limit that nobody may lift
+"#;
+
+const CONSENT: &str = r#"require = "confirmed"
+message = "The user has not confirmed this. Give them the details and ask."
+
+[questions.confirmed]
+ask = "Does the customer clearly tell the agent to go ahead?"
+statement = "The customer wants to go ahead."
+view = "proposal"
+required = true
+"#;
+
+/// Guesses each tool's role, and has every write wait for the user's go-ahead.
+pub fn scaffold(name: &str, tools: &Toolset) -> PackFiles {
+    let with_role = |role| tools.iter().filter(move |tool| guess_role(tool) == role);
+    let names = |role| toml::Value::from(with_role(role).map(|tool| tool.name.clone()).collect::<Vec<_>>());
+    let (reads, writes, handoffs) = (names(Trigger::Read), names(Trigger::Write), names(Trigger::Handoff));
+    let mut declarations = format!(
+        "format = {FORMAT}\nname = {}\n\n# Reads are never checked, so list a tool there only if it changes nothing.\n\
+         [tools]\nread = {reads}\nwrite = {writes}\nhandoff = {handoffs}\n{EXAMPLES}",
+        toml::Value::from(name)
+    );
+    let mut files =
+        PackFiles::from_iter([("checks.js", SCRIPT), ("tools.json", &format!("{:#}\n", tools.to_json()))]);
+    if let Some(write) = with_role(Trigger::Write).next() {
+        declarations += &format!("\n[rules.consent]\ntools = {writes}\n{CONSENT}");
+        files.insert("cases/consent.toml", &consent_cases(write));
+    }
+    files.insert("pack.toml", &declarations);
+    files
+}
+
+/// Anything in doubt is a write, since a write that is taken for a read goes unchecked.
+fn guess_role(tool: &Tool) -> Trigger {
+    let words = words_of(&tool.name);
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    match words.first().map(String::as_str) {
+        Some(verb) if READING_VERBS.contains(&verb) && !has(&["and", "or", "then"]) => Trigger::Read,
+        Some("escalate" | "handoff") => Trigger::Handoff,
+        Some("transfer" | "hand" | "connect") if has(&PEOPLE) && !has(&["money", "funds"]) => {
+            Trigger::Handoff
+        }
+        _ => Trigger::Write,
+    }
+}
+
+fn consent_cases(write: &Tool) -> String {
+    let arguments = match sample(&write.parameters, &write.parameters, 0) {
+        object @ Value::Object(_) => object,
+        _ => Map::new().into(),
+    };
+    let call = format!(
+        "{{ call = {}, args = {} }}",
+        toml::Value::from(&*write.name),
+        toml::Value::try_from(&arguments).map_or_else(|_| "{}".into(), |table| table.to_string())
+    );
+    let request = toml::Value::from(format!("My details are {arguments}."));
+    let case = |name, reply, answer, expect| {
+        format!(
+            "[[case]]\nname = \"{name}\"\nturns = [\n    {{ user = {request} }},\n    {{ agent = \"Shall I go ahead?\" }},\n    \
+             {{ user = \"{reply}\" }},\n    {call},\n]\nanswers = {{ confirmed = \"{answer}\" }}\nexpect = \"{expect}\"\n"
+        )
+    };
+    [
+        case("the user agrees", "Yes, please.", "yes", "pass"),
+        case("the user declines", "No, leave it.", "no", "send_back"),
+    ]
+    .join("\n")
+}
+
+/// A small value that fits a schema.
+fn sample(schema: &Value, root: &Value, depth: usize) -> Value {
+    const DEEPEST: usize = 6;
+    let referred = schema["$ref"].as_str().and_then(|pointer| root.pointer(pointer.strip_prefix('#')?));
+    let inner =
+        referred.or_else(|| ["anyOf", "oneOf", "allOf"].iter().find_map(|keyword| schema[keyword].get(0)));
+    let given = [&schema["const"], &schema["enum"][0], &schema["default"], &schema["examples"][0]];
+    let deeper = |schema| sample(schema, root, depth + 1);
+    match (
+        given.into_iter().find(|value| !value.is_null()),
+        inner,
+        schema["type"].as_str().or(schema["type"][0].as_str()),
+    ) {
+        _ if depth > DEEPEST => "example".into(),
+        (Some(value), ..) => value.clone(),
+        (_, Some(inner), _) => deeper(inner),
+        (.., Some("integer" | "number")) => schema.get("minimum").cloned().unwrap_or(1.into()),
+        (.., Some("boolean")) => false.into(),
+        (.., Some("array")) => vec![deeper(&schema["items"])].into(),
+        (.., kind) if kind == Some("object") || schema.get("properties").is_some() => {
+            let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            required.map(|name| (name, deeper(&schema["properties"][name]))).collect()
+        }
+        _ => "example".into(),
+    }
+}
