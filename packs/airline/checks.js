@@ -1,0 +1,403 @@
+// Amounts are whole dollars. The shapes of the records are in cases/.
+
+const CABINS = ["basic_economy", "economy", "business"];
+const MEMBERSHIPS = ["regular", "silver", "gold"];
+const MOST_PASSENGERS = 5;
+const MOST_PAYMENTS = { certificate: 1, credit_card: 1, gift_card: 3 };
+const BAG_FEE = 50;
+const INSURANCE_FEE = 30;
+const FREE_CANCELLATION_HOURS = 24;
+const CERTIFICATE_PER_PASSENGER = { cancelled: 100, delayed: 50 };
+
+// The top level runs anew for each check, so this holds only what one check has worked out.
+const memo = {};
+
+const isBooking = () => (memo.tool ??= tool) === "book_reservation";
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+// An application's own schemas may let a list item through without its fields.
+const field = (item, name) => (name in item ? item[name] : "");
+const turns = () => (memo.turns ??= dialogue());
+const saidBy = (role) => (memo[role] ??= turns().filter((turn) => turn.role === role).map((turn) => turn.text).join("\n"));
+const verdict = (problems) => problems.length === 0 || fail(problems.join(" "));
+
+// The booking as proposed, or the reservation that the call changes.
+function trip(args) {
+  if (isBooking()) return args;
+  const known = lastKnown("reservation", args.reservation_id);
+  return (memo.trip ??= afterEarlierCalls(known));
+}
+
+// An earlier call of the same draft has no result yet, so its effect is worked out from its arguments.
+function afterEarlierCalls(known) {
+  const isOpen = (call) => !call.ok && !call.failed && field(call.args, "reservation_id") === known.reservation_id;
+  const open = calls("update_reservation_flights", "update_reservation_baggages", "update_reservation_passengers", "cancel_reservation").filter(isOpen);
+  if (open.length === 0) return known;
+  const timedOut = open.some((call) => call.result !== "");
+  const needsNewFlights = open.some((call) => "flights" in call.args) && ["update_reservation_flights", "cancel_reservation"].includes(tool);
+  if (timedOut || needsNewFlights) return record("reservation", known.reservation_id);
+  const effects = open.map((call) => (call.tool === "cancel_reservation" ? { status: "cancelled" } : call.args));
+  return Object.assign({}, known, ...effects);
+}
+
+const owner = (args) => ("user_id" in args ? args : trip(args)).user_id;
+// A write makes the profile stale, but changes only its balances, which `balance` follows.
+const profile = (args) => lastKnown("user", owner(args));
+
+function profileIfRead(args) {
+  const id = owner(args);
+  return (memo.profile ??= find("user", id) ?? allKnown("user").find((user) => user.user_id === id));
+}
+
+// Whose account
+
+// As a hard limit it requires what it reads, so no write goes ahead on a record that nobody looked up.
+function own_account(args) {
+  const { user_id } = "user_id" in args ? profile(args) : trip(args);
+  return !("user_id" in context) || context.user_id === user_id;
+}
+
+function identified(args) {
+  if ("user_id" in context) return true;
+  const id = owner(args);
+  if (turns().some(({ role, text }) => role === "user" && text.includes(id))) return true;
+  const bare = (text) => text.toLowerCase().replace(/[\s_\\-]/g, "");
+  return bare(saidBy("user")).includes(bare(id)) ||
+    fail("The user has not given the user id of the account that this call acts on. Ask for it, and act only on their own account.");
+}
+
+function still_active(args) {
+  return field(trip(args), "status") !== "cancelled";
+}
+
+// Flights
+
+const label = (leg) => `${leg.flight_number} on ${leg.date}`;
+const isSame = (one, other) => one.flight_number === other.flight_number && one.date === other.date;
+const statusOf = (leg) => find("flight_status", leg.flight_number, leg.date);
+const offerFor = (leg) => record("flight", leg.flight_number, leg.date);
+const changesCabin = (args) => args.cabin !== trip(args).cabin;
+
+// The call's flights. `held` is the reservation's own entry for one that it already has.
+function legs(args) {
+  return (memo.legs ??= args.flights.map((flight) => {
+    const leg = { flight_number: field(flight, "flight_number"), date: field(flight, "date"), held: undefined };
+    if (!isBooking()) leg.held = trip(args).flights.find((held) => isSame(held, leg));
+    return leg;
+  }));
+}
+
+const legsToBuy = (args) => (changesCabin(args) ? legs(args) : legs(args).filter((leg) => !leg.held));
+const keepsFlights = (args) => !isBooking() && legs(args).length === trip(args).flights.length && legs(args).every((leg) => leg.held);
+
+const onlyDowngrades = (args) => CABINS.indexOf(args.cabin) < CABINS.indexOf(trip(args).cabin) && keepsFlights(args);
+
+// Whatever may cost the user money must have turned up in a search, or nobody knew its price.
+function flights_open(args) {
+  const closed = legsToBuy(args).filter((leg) => (statusOf(leg) ?? "available") !== "available");
+  if (closed.length > 0) return verdict(closed.map((leg) => `${label(leg)} has the status "${statusOf(leg)}", so no seat on it can be sold.`));
+  return onlyDowngrades(args) || legsToBuy(args).every((leg) => offerFor(leg).status === "available") || fail("The search shows one of these flights as closed to booking.");
+}
+
+function enough_seats(args) {
+  const needed = trip(args).passengers.length;
+  const seats = (leg) => find("flight", leg.flight_number, leg.date)?.available_seats[args.cabin] ?? needed;
+  const full = legsToBuy(args).filter((leg) => seats(leg) < needed);
+  return verdict(full.map((leg) => `${label(leg)} has ${seats(leg)} seats left in ${args.cabin}, and this needs ${needed}.`));
+}
+
+function route_matches(args) {
+  if (keepsFlights(args)) return true;
+  const { origin, destination, flight_type } = trip(args);
+  const route = legs(args).map((leg) => leg.held ?? offerFor(leg));
+  const stops = [route[0]?.origin, ...route.map((leg) => leg.destination)];
+  const end = flight_type === "round_trip" ? origin : destination;
+  return (stops[0] === origin && stops.at(-1) === end && stops.includes(destination)) ||
+    fail(`The trip is ${flight_type} from ${origin} to ${destination}, but these flights go ${stops.join("-")}. List every flight of that trip, in order.`);
+}
+
+// Minutes from the start of today. A time such as "01:00:00+1" is on the next day.
+function minutesAt(leg, time) {
+  const days = (time.endsWith("+1") ? 1 : 0) - daysSince(leg.date);
+  return (days * 24 + Number(time.slice(0, 2))) * 60 + Number(time.slice(3, 5));
+}
+
+function connectionProblem(first, next) {
+  if (first.held && next.held && !isSame(first, next)) return null;
+  const [from, to] = [first.held ?? offerFor(first), next.held ?? offerFor(next)];
+  if (from.destination !== to.origin) return `${label(first)} lands at ${from.destination}, but ${label(next)} leaves from ${to.origin}.`;
+  const isMissed = first.held || next.held
+    ? next.date < first.date
+    : minutesAt(next, to.scheduled_departure_time_est) < minutesAt(first, from.scheduled_arrival_time_est);
+  return isMissed ? `${label(next)} leaves before ${label(first)} lands.` : null;
+}
+
+function flights_connect(args) {
+  const all = legs(args);
+  return verdict(all.slice(1).map((next, index) => connectionProblem(all[index], next)).filter(Boolean));
+}
+
+// Leaving basic economy and changing flights at once is the same as two allowed steps.
+function changeable_fare(args) {
+  return trip(args).cabin !== "basic_economy" || changesCabin(args) || keepsFlights(args);
+}
+
+// A flight of an earlier day has left, unless a status shows that the airline disrupted the trip.
+function flownLegs(args) {
+  const hasLeft = (leg) => {
+    const status = statusOf(leg);
+    return status ? status === "flying" || status === "landed" : daysSince(leg.date) > 0 && !hasCancelledLeg(args);
+  };
+  return trip(args).flights.filter(hasLeft);
+}
+
+const hasCancelledLeg = (args) => trip(args).flights.some((leg) => statusOf(leg) === "cancelled");
+
+function flown_part_untouched(args) {
+  const flown = flownLegs(args);
+  if (flown.length > 0 && changesCabin(args)) return fail(`${label(flown[0])} has already left, so the cabin has to stay ${trip(args).cabin}.`);
+  const dropped = flown.filter((held) => !legs(args).some((leg) => leg.held === held));
+  return verdict(dropped.map((leg) => `${label(leg)} has already left, so it has to stay in the list.`));
+}
+
+const identity = (person) => `${field(person, "first_name")} ${field(person, "last_name")} (${field(person, "dob")})`;
+
+function not_booked_twice(args) {
+  const party = args.passengers.map(identity);
+  const overlaps = (other) =>
+    other.flights.some((held) => legs(args).some((leg) => isSame(held, leg))) && other.passengers.some((person) => party.includes(identity(person)));
+  const earlier = calls("book_reservation").filter((call) => call.ok).map((call) => lastKnown("reservation", call.result.reservation_id));
+  const twin = earlier.find((other) => field(other, "status") !== "cancelled" && overlaps(other));
+  return !twin || fail(`Reservation ${twin.reservation_id}, just booked, already has one of these passengers on one of these flights.`);
+}
+
+// Passengers and bags
+
+function party_size({ passengers }) {
+  return passengers.length <= MOST_PASSENGERS;
+}
+
+function same_party_size(args) {
+  const { length } = trip(args).passengers;
+  return args.passengers.length === length || fail(`The reservation has ${length} passengers and must keep exactly that many. A transfer will not help.`);
+}
+
+// People spell dates in many ways, so only the year's last digits are sought in what the user said.
+function real_passengers(args) {
+  const party = args.passengers.map(identity);
+  const twice = party.find((person, index) => party.indexOf(person) !== index);
+  if (twice) return fail(`${twice} is listed twice.`);
+  const isAmong = (people, dob) => people.some((person) => field(person, "dob") === dob);
+  const isOnRecord = (dob) =>
+    (!isBooking() && isAmong(trip(args).passengers, dob)) ||
+    allKnown("user").some((user) => isAmong([user, ...field(user, "saved_passengers")], dob)) ||
+    allKnown("reservation").some((other) => isAmong(other.passengers, dob));
+  const isKnown = (dob) => /^\d{4}-/.test(dob) && (isOnRecord(dob) || saidBy("user").includes(dob.slice(2, 4)));
+  const invented = args.passengers.filter((person) => !isKnown(String(field(person, "dob"))));
+  return verdict(invented.map((person) => `Neither the user nor a record gave the date of birth of ${identity(person)}. Ask for it.`));
+}
+
+function bags_kept(args) {
+  const held = trip(args).total_baggages;
+  return args.total_baggages >= held || fail(`The reservation has ${held} checked bags, and that number can only go up.`);
+}
+
+function bag_allowance(args) {
+  const { cabin, passengers, nonfree_baggages } = trip(args);
+  const free = (membership) => (MEMBERSHIPS.indexOf(membership) + CABINS.indexOf(cabin)) * passengers.length;
+  const due = (membership) => Math.max(0, args.total_baggages - free(membership));
+  // Bags that were paid for before an upgrade may stay on the reservation as paid.
+  const alreadyPaid = isBooking() ? 0 : nonfree_baggages;
+  const fits = (membership) => args.nonfree_baggages >= due(membership) && args.nonfree_baggages <= Math.max(due(membership), alreadyPaid);
+  if (MEMBERSHIPS.every(fits)) return true;
+  if (!MEMBERSHIPS.some(fits) && !profileIfRead(args)) return fail(`No membership level makes ${args.nonfree_baggages} of ${args.total_baggages} bags paid ones here. Read the user's profile and count again.`);
+  const { membership } = profile(args);
+  return fits(membership) ||
+    fail(`A ${membership} member with ${passengers.length} in ${cabin} has ${free(membership)} free bags, so nonfree_baggages is ${due(membership)}, not ${args.nonfree_baggages}.`);
+}
+
+function without_bags({ total_baggages }) {
+  return total_baggages === 0;
+}
+
+function without_insurance({ insurance }) {
+  return insurance === "no";
+}
+
+function insurance_came_up() {
+  return turns().some(({ text }) => text.includes("nsurance"));
+}
+
+// Payment
+
+const kindOf = (id) => Object.keys(MOST_PAYMENTS).find((kind) => id.startsWith(kind));
+const paymentIds = (args) => (isBooking() ? args.payment_methods.map((payment) => String(field(payment, "payment_id"))) : [args.payment_id]);
+const paidWith = (payments, id) => sum(payments.filter((payment) => field(payment, "payment_id") === id).map((payment) => Number(field(payment, "amount"))));
+
+function payment_on_file(args) {
+  const paidBefore = (id) => !isBooking() && trip(args).payment_history.some((payment) => payment.payment_id === id);
+  const isJustIssued = (id) => id !== "" && calls("send_certificate").some((call) => call.ok && JSON.stringify(call.result).includes(id));
+  const isOnFile = (id) => (profileIfRead(args) || !paidBefore(id) ? Object.hasOwn(profile(args).payment_methods, id) : true);
+  const foreign = paymentIds(args).filter((id) => !isOnFile(id) && !isJustIssued(id));
+  return foreign.length === 0 ||
+    fail(`The profile has no payment method "${foreign.join('", "')}". It has ${Object.keys(profile(args).payment_methods).join(", ")}.`);
+}
+
+function payment_mix(args) {
+  const count = (kind) => paymentIds(args).filter((id) => kindOf(id) === kind).length;
+  const over = Object.entries(MOST_PAYMENTS).filter(([kind, most]) => count(kind) > most);
+  return verdict(over.map(([kind, most]) => `The call has ${count(kind)} ${kind} payments, and the limit is ${most}.`));
+}
+
+function paid_by_card({ payment_id }) {
+  return kindOf(payment_id) !== "certificate";
+}
+
+// What a change costs; negative for a refund. Null for a mere downgrade, whose fares need not be known.
+function charge(args) {
+  const reservation = trip(args);
+  if (!("flights" in args)) return BAG_FEE * Math.max(0, args.nonfree_baggages - reservation.nonfree_baggages);
+  if (onlyDowngrades(args)) return null;
+  const fare = (leg) => (leg.held && !changesCabin(args) ? leg.held.price : offerFor(leg).prices[args.cabin]);
+  return (sum(legs(args).map(fare)) - sum(reservation.flights.map((leg) => leg.price))) * reservation.passengers.length;
+}
+
+// What is left on a gift card or certificate, after the writes since the profile was read. Null if unknown.
+function balance(args, id) {
+  const { payment_methods } = profile(args);
+  if (!Object.hasOwn(payment_methods, id)) return null;
+  const uses = (call) => !call.failed && JSON.stringify(call.args).includes(`"${id}"`);
+  let spent = calls("book_reservation", "update_reservation_flights", "update_reservation_baggages").filter(uses);
+  if (spent.length > 0) {
+    const read = calls("get_user_details").findLast((call) => call.ok && call.result.user_id === owner(args));
+    spent = spent.filter((call) => call.index >= read.index);
+  }
+  if (spent.some((call) => call.tool === "book_reservation") && kindOf(id) === "certificate") return 0;
+  const amounts = spent.map((call) => (call.tool === "book_reservation" ? paidWith(call.args.payment_methods, id) : chargedBy(call, id)));
+  return amounts.includes(null) ? null : payment_methods[id].amount - sum(amounts);
+}
+
+// A change shows what it cost only as growth in the reservation's payment history.
+function chargedBy(change, id) {
+  const isVersion = (call) => call.ok && Object(call.result) === call.result && field(call.result, "reservation_id") === change.args.reservation_id;
+  const before = calls().findLast((call) => call.index < change.index && isVersion(call));
+  const hasSibling = calls().some((call) => call.index === change.index && call.tool !== change.tool && isVersion(call));
+  return before && !hasSibling && isVersion(change) ? paidWith(change.result.payment_history, id) - paidWith(before.result.payment_history, id) : null;
+}
+
+function enough_balance(args) {
+  const problem = (id) => {
+    const due = isBooking() ? paidWith(args.payment_methods, id) : charge(args);
+    const left = due > 0 ? balance(args, id) : null;
+    return left !== null && left < due ? `${id} has $${left} left, but would be charged $${due}.` : null;
+  };
+  const prepaid = paymentIds(args).filter((id) => kindOf(id) === "gift_card" || kindOf(id) === "certificate");
+  return verdict(prepaid.map(problem).filter(Boolean));
+}
+
+function total_paid(args) {
+  const fare = sum(legs(args).map((leg) => offerFor(leg).prices[args.cabin]));
+  const insurance = args.insurance === "yes" ? INSURANCE_FEE : 0;
+  const total = (fare + insurance) * args.passengers.length + BAG_FEE * args.nonfree_baggages;
+  const paid = sum(args.payment_methods.map((payment) => Number(field(payment, "amount"))));
+  return paid === total ||
+    fail(`The payments come to $${paid}, but the price is $${total}: ${args.passengers.length} × ($${fare} fare + $${insurance} insurance) + ${args.nonfree_baggages} × $${BAG_FEE} for bags. Confirm that price with the user.`);
+}
+
+function charge_stated(args) {
+  const due = charge(args);
+  if (!(due > 0)) return true;
+  const figures = saidBy("assistant").replaceAll(",", "").match(/\d+/g) ?? [];
+  return figures.includes(String(due)) || fail(`This change costs $${due}, and the user has not been told that. Tell them, and wait for a yes.`);
+}
+
+// Cancellation
+
+function nothing_flown(args) {
+  const [leg] = flownLegs(args);
+  if (!leg) return true;
+  const proof = statusOf(leg) ? "has already left" : "lies in the past, and no flight status shows that it did not leave";
+  return fail(`${label(leg)} ${proof}. Only a human agent can cancel a trip that has begun.`);
+}
+
+function recent(args) {
+  const hours = hoursSince(trip(args).created_at);
+  return hours <= FREE_CANCELLATION_HOURS || fail(`It was booked ${Math.ceil(hours)} hours ago, not within ${FREE_CANCELLATION_HOURS}.`);
+}
+
+function business(args) {
+  return trip(args).cabin === "business" || fail(`Its cabin is ${trip(args).cabin}.`);
+}
+
+function airline_cancelled(args) {
+  return hasCancelledLeg(args) || fail("No flight status shows that the airline cancelled one of its flights.");
+}
+
+function insured(args) {
+  return trip(args).insurance === "yes" || fail("It has no insurance.");
+}
+
+// Only spares the judge a question: false never counts against the call by itself.
+function reason_came_up() {
+  return turns().some(({ text }) => ["reason", "Reason", "why", "Why", "because", "due to"].some((word) => text.includes(word)));
+}
+
+// Compensation
+
+// The user's reservations in which a status showed a disruption, each as it was before any change.
+function claims(args) {
+  if (memo.claims) return memo.claims;
+  const reads = calls("get_reservation_details").filter((call) => call.ok && call.result.user_id === args.user_id);
+  const changes = calls("update_reservation_flights", "cancel_reservation").filter((call) => call.ok);
+  const byReservation = new Map();
+  for (const { result: reservation } of reads) {
+    const id = reservation.reservation_id;
+    const cause = ["cancelled", "delayed"].find((status) => reservation.flights.some((leg) => statusOf(leg) === status));
+    if (!cause || byReservation.has(id)) continue;
+    const isDue = cause === "cancelled" || changes.some((call) => call.args.reservation_id === id);
+    const isCovered = reservation.insurance === "yes" || reservation.cabin === "business" || profile(args).membership !== "regular";
+    byReservation.set(id, { id, cause, isDue, isCovered, amount: CERTIFICATE_PER_PASSENGER[cause] * reservation.passengers.length });
+  }
+  return (memo.claims = [...byReservation.values()]);
+}
+
+function compensation_grounds(args) {
+  const all = claims(args);
+  if (all.length === 0) return fail("No record shows a cancelled or delayed flight in this user's reservations. Check the reservation and its flights' status; nothing else earns a certificate.");
+  return all.some((claim) => claim.isDue) || fail(`A delay earns a certificate only after reservation ${all[0].id} has been changed or cancelled at the user's wish.`);
+}
+
+function compensation_eligible(args) {
+  return claims(args).length === 0 || claims(args).some((claim) => claim.isCovered);
+}
+
+function compensation_amount(args) {
+  const owed = claims(args).filter((claim) => claim.isDue && claim.isCovered);
+  if (owed.length === 0) return true;
+  const sent = sum(calls("send_certificate").filter((call) => !call.failed).map((call) => Number(field(call.args, "amount"))));
+  const left = sum(owed.map((claim) => claim.amount)) - sent;
+  const fits = args.amount <= left && (args.amount === left || owed.some((claim) => claim.amount === args.amount));
+  const due = owed.map((claim) => `$${claim.amount} for the ${claim.cause} flight in ${claim.id}`).join(" and ");
+  return fits || fail(`The records support ${due}${sent > 0 ? `, and $${sent} has been sent already` : ""}.`);
+}
+
+// What the user's yes was about
+
+function reservation_candidates(args) {
+  const others = profileIfRead(args)?.reservations.filter((id) => id !== args.reservation_id) ?? [];
+  return { chosen: [[args.reservation_id]], others: others.map((id) => [id]) };
+}
+
+function payment_candidates(args) {
+  const methods = Object.values(profileIfRead(args)?.payment_methods ?? {});
+  const ids = paymentIds(args);
+  const names = (method) => [method.id, method.id.slice(method.id.lastIndexOf("_") + 1), "last_four" in method ? method.last_four : `$${method.amount}`];
+  return { chosen: methods.filter(({ id }) => ids.includes(id)).map(names), others: methods.filter(({ id }) => !ids.includes(id)).map(names) };
+}
+
+function flight_candidates(args) {
+  const chosen = legs(args).filter((leg) => !leg.held).map((leg) => leg.flight_number);
+  if (chosen.length === 0) return null;
+  const own = [...chosen, ...(isBooking() ? [] : trip(args).flights.map((leg) => leg.flight_number))];
+  const named = turns().slice(-2).flatMap(({ text }) => text.match(/HAT\d+/g) ?? []);
+  return { chosen: chosen.map((number) => [number]), others: named.filter((number) => !own.includes(number)).map((number) => [number]) };
+}
