@@ -390,7 +390,7 @@ function reservation_candidates(args) {
 function payment_candidates(args) {
   const methods = Object.values(profileIfRead(args)?.payment_methods ?? {});
   const ids = paymentIds(args);
-  const names = (method) => [method.id, method.id.slice(method.id.lastIndexOf("_") + 1), "last_four" in method ? method.last_four : `$${method.amount}`];
+  const names = (method) => [method.id, method.id.slice(method.id.lastIndexOf("_") + 1), ...("last_four" in method ? [method.last_four] : [])];
   return { chosen: methods.filter(({ id }) => ids.includes(id)).map(names), others: methods.filter(({ id }) => !ids.includes(id)).map(names) };
 }
 
