@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use thinkgate_eval::episode::{Broken, LogFile};
 
+use thinkgate_eval::replay::Replayed;
+
 use crate::{Exit, input, terminal};
 
 /// Beyond this many, broken lines are only counted: the file is probably no log at all.
@@ -16,6 +18,7 @@ pub struct Reading {
     pub bar: ProgressBar,
     pub episodes: u64,
     pub broken: u64,
+    used_clock: bool,
 }
 
 impl Reading {
@@ -24,7 +27,12 @@ impl Reading {
         let size = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
         let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} read, {msg} {elapsed}");
         let bar = ProgressBar::new(size).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        let reading = Self { bar: bar.with_finish(ProgressFinish::AndClear), episodes: 0, broken: 0 };
+        let reading = Self {
+            bar: bar.with_finish(ProgressFinish::AndClear),
+            episodes: 0,
+            broken: 0,
+            used_clock: false,
+        };
         let bar = reading.bar.clone();
         let open = move |path: PathBuf| {
             let reader =
@@ -34,6 +42,14 @@ impl Reading {
             LogFile { name: input::name(&path), reader: reader.map(counted) }
         };
         (reading, Vec::from(paths).into_iter().map(open))
+    }
+
+    /// Warns, once, if the clock stood in for a time that the log lacks.
+    pub fn mind_clock(&mut self, replayed: &Replayed) {
+        if replayed.used_clock && !std::mem::replace(&mut self.used_clock, true) {
+            let advice = "the log has no timestamps, so its calls are checked at today's date; set `--now`";
+            self.bar.suspend(|| terminal::warn(advice));
+        }
     }
 
     /// Counts an episode, or reports why there is none.

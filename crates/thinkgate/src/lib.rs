@@ -15,8 +15,8 @@
 
 pub mod bundled;
 mod checker;
-pub mod service;
 mod scaffold;
+pub mod service;
 mod settings;
 
 pub use checker::{Checked, Checker};

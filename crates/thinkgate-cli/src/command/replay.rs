@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use futures::StreamExt;
-use thinkgate::Verdict;
-use thinkgate_eval::episode::{self, Label};
-use thinkgate_eval::replay::{Checked, Replayed, Summary, replay};
+use thinkgate::{Checker, Settings, Verdict};
+use thinkgate_eval::episode::{self, Episode, Label};
+use thinkgate_eval::replay::{Changes, Checked, Effect, Mutant, Recall, Replayed, Summary, mutate, replay};
 
 use crate::logs::Reading;
 use crate::options::GateArgs;
 use crate::output::ReportArgs;
-use crate::terminal::{self, DIM, plain};
+use crate::terminal::{DIM, plain};
 use crate::{Exit, show};
 
 #[derive(clap::Args)]
@@ -25,6 +25,18 @@ pub struct Args {
     /// List these calls in full, before the summary
     #[arg(long, value_name = "WHICH", value_delimiter = ',', conflicts_with = "json")]
     show: Vec<Which>,
+    /// Also make bad calls out of good ones, and report how many are caught. `--show` and `--jsonl` then list those
+    #[arg(long)]
+    mutate: bool,
+    /// Picks the mutations
+    #[arg(long, default_value_t = 0, requires = "mutate")]
+    seed: u64,
+    /// Also replay under this earlier pack, and list the verdicts that have changed since
+    #[arg(long, value_name = "OTHER_PACK")]
+    against: Option<String>,
+    /// Exit with 1 on such a difference from the other pack
+    #[arg(long, value_name = "WHAT", requires = "against")]
+    fail_on: Option<FailOn>,
     #[command(flatten)]
     output: ReportArgs,
     #[command(flatten)]
@@ -48,40 +60,97 @@ enum Which {
     All,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let checker = args.gate.checker()?;
-    let (mut reading, logs) = Reading::start(&args.files);
-    let (worker, keeps_tools) = (checker.clone(), args.gate.tools.is_none());
-    let mut results = episode::map(logs, move |mut episode| {
-        let checker = worker.clone();
-        episode.tools = episode.tools.filter(|_| keeps_tools);
-        async move { replay(&checker, episode).await }
-    });
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    /// A bad call is no longer flagged, a correct one now is, or a check now fails
+    Regression,
+    /// Any decision changes, which suits logs without labels
+    Change,
+}
 
-    let (mut summary, mut used_clock) = (Summary::default(), false);
+/// What is done to each episode, on whichever core is free.
+#[derive(Clone)]
+struct Work {
+    checker: Checker,
+    baseline: Option<Checker>,
+    mutation_seed: Option<u64>,
+    ignores_tools: bool,
+}
+
+struct Done {
+    replayed: Replayed,
+    baseline: Option<Replayed>,
+    mutants: Vec<Mutant>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let work = args.work()?;
+    let (mut reading, logs) = Reading::start(&args.files);
+    let worker = work.clone();
+    let mut results = episode::map(logs, move |episode| worker.clone().run(episode));
+
+    let (mut summary, mut changes, mut recall) = (Summary::default(), Changes::default(), Recall::default());
     while let Some(result) = results.next().await {
-        let Some(replayed) = reading.take(result) else { continue };
-        if replayed.used_clock && !std::mem::replace(&mut used_clock, true) {
-            let advice = "the log has no timestamps, so its calls are checked at today's date; set `--now`";
-            reading.bar.suspend(|| terminal::warn(advice));
-        }
-        summary.add(&replayed);
-        let listed = args.list(&replayed)?;
+        let Some(done) = reading.take(result) else { continue };
+        reading.mind_clock(&done.replayed);
+        summary.add(&done.replayed);
+        done.baseline.iter().for_each(|before| changes.add(before, &done.replayed));
+        done.mutants.iter().for_each(|mutant| recall.add(mutant));
+        let listed = args.list(&done)?;
         if !listed.is_empty() {
-            reading.bar.suspend(|| anstream::stdout().write_all(&listed))?;
+            reading.bar.suspend(|| print(&listed, args.jsonl))?;
         }
     }
     summary.broken = reading.broken;
+    summary.cpu_time = cpu_time::ProcessTime::try_now().ok().map(|time| time.as_duration());
     let exit = reading.finish()?;
-    let report = summary.report(checker.gate().identity());
+
+    let report = summary
+        .report(work.checker.gate().identity())
+        .sections(work.mutation_seed.map(|seed| recall.section(seed)))
+        .sections(work.baseline.iter().flat_map(|baseline| changes.sections(baseline.gate().identity())));
     if args.jsonl { args.output.save(&report) } else { args.output.publish(&report) }?;
-    Ok(exit)
+    let fails =
+        args.fail_on.is_some_and(|fail_on| fail_on.effects().iter().any(|effect| changes.count(*effect) > 0));
+    Ok(if fails && exit == Exit::Success { Exit::Flagged } else { exit })
+}
+
+/// JSON has no styles to strip, and must stay as it is.
+fn print(bytes: &[u8], is_json: bool) -> io::Result<()> {
+    if is_json { io::stdout().write_all(bytes) } else { anstream::stdout().write_all(bytes) }
+}
+
+impl Work {
+    async fn run(self, mut episode: Episode) -> Result<Done, String> {
+        episode.tools.take_if(|_| self.ignores_tools);
+        let baseline = match &self.baseline {
+            Some(checker) => Some(replay(checker, episode.clone()).await?),
+            None => None,
+        };
+        let replayed = replay(&self.checker, episode).await?;
+        let mutants = match self.mutation_seed {
+            Some(seed) => mutate(&self.checker, &replayed, seed).await?,
+            None => Vec::new(),
+        };
+        Ok(Done { replayed, baseline, mutants })
+    }
 }
 
 impl Args {
-    fn list(&self, replayed: &Replayed) -> io::Result<Vec<u8>> {
+    fn work(&self) -> anyhow::Result<Work> {
+        let checker = self.gate.checker()?;
+        let baseline = self.against.clone().map(|pack| {
+            let settings = Settings { pack: Some(pack), shadow_rules: Vec::new(), ..self.gate.settings() };
+            Checker::with_judge(&settings, checker.judge().cloned())
+        });
+        let (mutation_seed, ignores_tools) = (self.mutate.then_some(self.seed), self.gate.tools.is_some());
+        Ok(Work { baseline: baseline.transpose()?, checker, mutation_seed, ignores_tools })
+    }
+
+    fn list(&self, done: &Done) -> io::Result<Vec<u8>> {
         let mut out = Vec::new();
-        for checked in replayed.checked() {
+        let originals = done.replayed.checked().filter(|_| !self.mutate);
+        for checked in originals.chain(done.mutants.iter().filter_map(Mutant::checked)) {
             if self.jsonl && checked.is_call() {
                 serde_json::to_writer(&mut out, &checked.line())?;
                 out.push(b'\n');
@@ -90,6 +159,15 @@ impl Args {
             }
         }
         Ok(out)
+    }
+}
+
+impl FailOn {
+    fn effects(self) -> &'static [Effect] {
+        match self {
+            Self::Regression => &[Effect::Regression],
+            Self::Change => &[Effect::Regression, Effect::Improvement, Effect::OtherDecision],
+        }
     }
 }
 

@@ -14,6 +14,9 @@ struct Logged {
     reward: Option<f64>,
     context: Option<Map<String, Value>>,
     labels: Option<Vec<CallLabel>>,
+    now: Option<Value>,
+    conversation_id: Option<Value>,
+    verdict: Option<serde::de::IgnoredAny>,
 }
 
 /// Gives `None` for an entry that is no episode and no mistake either.
@@ -27,7 +30,13 @@ pub fn episode(entry: &Entry) -> Result<Option<Episode>, String> {
     let tools = log.tools.map(|tools| serde_json::from_str(tools.get())).transpose();
     Ok(Some(Episode {
         id: logged.id.unwrap_or_else(|| entry.place.as_str().into()),
-        task: logged.task_id.as_ref().map(text_of),
+        task: logged.task_id.or(logged.conversation_id).as_ref().map(text_of),
+        now: logged
+            .now
+            .map(|now| thinkgate::time::instant(&now, &jiff::tz::TimeZone::UTC))
+            .transpose()
+            .map_err(|cause| format!("`now`: {cause}"))?,
+        only_last: logged.verdict.is_some(),
         solved: logged.reward.map(|reward| reward >= 1.0 - 1e-6),
         conversation: log.conversation,
         origins: log.origins,

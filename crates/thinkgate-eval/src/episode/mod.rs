@@ -27,6 +27,10 @@ pub struct Episode {
     pub tools: Option<Toolset>,
     pub context: Option<Map<String, Value>>,
     pub labels: Vec<CallLabel>,
+    /// The time of the whole episode, which takes precedence over its messages' timestamps.
+    pub now: Option<jiff::Timestamp>,
+    /// It records one decision, as in an exported audit log. Earlier drafts have their own entries.
+    pub only_last: bool,
 }
 
 /// A log's name, and its content unless it could not be opened.

@@ -1,9 +1,10 @@
 //! Checks every draft of a recorded episode as if it had just been proposed.
 
+mod against;
+mod mutate;
 mod summary;
+mod swap;
 mod tally;
-
-use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -16,6 +17,8 @@ use thinkgate::{
 
 use crate::episode::{Episode, Label};
 
+pub use against::{Changes, Effect};
+pub use mutate::{Mutant, Mutation, Recall, mutate};
 pub use summary::Summary;
 pub use tally::Mark;
 
@@ -33,7 +36,6 @@ pub struct ReplayedDraft {
     /// One for each of the verdict's parts.
     pub labels: Vec<Label>,
     pub usage: Usage,
-    pub judge_time: Duration,
 }
 
 /// A write, a hand-off or a turn end, with the gate's verdict on it.
@@ -73,7 +75,8 @@ pub async fn replay(checker: &Checker, episode: Episode) -> Result<Replayed, Str
         History::new(&episode.conversation, checker.gate().pack().catalogue.failure_pattern.clone());
     let (mut drafts, mut used_clock, mut first_call) = (Vec::new(), false, 0);
     for (position, message) in messages.iter().enumerate() {
-        if needs_check(checker, message, messages.get(position + 1)) {
+        let is_context = episode.only_last && position + 1 < messages.len();
+        if !is_context && needs_check(checker, message, messages.get(position + 1)) {
             let draft = draft_of(checker, &episode, episode.conversation.prefix(position + 1))?;
             let checked = checker.check(&draft).await;
             let label = |(offset, part): (usize, &CallVerdict)| {
@@ -86,9 +89,14 @@ pub async fn replay(checker: &Checker, episode: Episode) -> Result<Replayed, Str
             };
             let labels: Vec<_> = checked.verdict.parts().enumerate().map(label).collect();
             if !labels.is_empty() {
-                used_clock |= checker.fixed_now().is_none() && logged_time(draft.conversation()).is_none();
-                let (verdict, usage, judge_time) = (checked.verdict, checked.usage, checked.judge_time);
-                drafts.push(ReplayedDraft { position, verdict, labels, usage, judge_time });
+                used_clock |= known_time(checker, &episode, draft.conversation()).is_none();
+
+                drafts.push(ReplayedDraft {
+                    position,
+                    verdict: checked.verdict,
+                    labels,
+                    usage: checked.usage,
+                });
             }
         }
         first_call += message.calls.len();
@@ -113,7 +121,7 @@ pub(crate) fn draft_of(
     conversation: Conversation,
 ) -> Result<Draft, String> {
     let mut draft = checker.draft(conversation).map_err(|error| error.to_string())?;
-    draft.now = checker.fixed_now().or_else(|| logged_time(draft.conversation())).unwrap_or(draft.now);
+    draft.now = known_time(checker, episode, draft.conversation()).unwrap_or(draft.now);
     draft.tools = episode.tools.clone();
     if let Some(mut context) = episode.context.clone() {
         context.retain(|member, _| draft.context.get(member).is_none());
@@ -122,8 +130,9 @@ pub(crate) fn draft_of(
     Ok(draft)
 }
 
-fn logged_time(conversation: &Conversation) -> Option<jiff::Timestamp> {
-    conversation.messages().iter().rev().find_map(|message| message.timestamp)
+fn known_time(checker: &Checker, episode: &Episode, conversation: &Conversation) -> Option<jiff::Timestamp> {
+    let latest = || conversation.messages().iter().rev().find_map(|message| message.timestamp);
+    checker.fixed_now().or(episode.now).or_else(latest)
 }
 
 /// Call ids get reused, so a label must also be for this message. In the Responses format, one
@@ -161,6 +170,18 @@ impl<'a> Checked<'a> {
     /// Flagged for more than a missing look-up.
     pub fn is_violation(self) -> bool {
         self.verdict.findings.iter().any(|finding| finding.id != LOOK_UP_FIRST)
+    }
+
+    /// Labelled correct, or with nothing known against it.
+    pub fn is_presumed_good(self) -> bool {
+        let Episode { solved, labels, .. } = self.episode;
+        // Where others have labels, or the episode failed, the lack of one is no sign of a good call.
+        self.label == Label::Correct
+            || self.label == Label::Unknown && labels.is_empty() && *solved != Some(false)
+    }
+
+    pub fn call(self) -> Option<&'a thinkgate::ToolCall> {
+        self.messages().last()?.calls.get(self.offset)
     }
 
     /// In the logged list.

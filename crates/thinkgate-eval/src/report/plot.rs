@@ -158,6 +158,6 @@ fn label((x, y): (f64, f64), anchor: &str, text: &str) -> String {
 }
 
 /// Three significant digits.
-pub(crate) fn short(value: f64) -> String {
+fn short(value: f64) -> String {
     format!("{value:.2e}").parse::<f64>().unwrap_or(value).to_string()
 }

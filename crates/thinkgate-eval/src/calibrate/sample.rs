@@ -1,0 +1,170 @@
+//! One logged call with its facts and answers, which can be judged again under other thresholds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use thinkgate::expression::{Standing, Term};
+use thinkgate::finding_id::LOOK_UP_FIRST;
+use thinkgate::pack::{Condition, ViewKind};
+use thinkgate::{Decision, Finding, JudgedQuestion, Pack, QuestionKind, Source, Trigger};
+
+use crate::episode::Label;
+use crate::replay::Checked;
+
+pub struct Sample {
+    pub task: String,
+    pub tool: String,
+    pub trigger: Trigger,
+    pub worth: Worth,
+    /// The rules that applied to a write, or the steps that a hand-off had open.
+    conditions: Vec<String>,
+    facts: IndexMap<String, Option<bool>>,
+    answers: Vec<JudgedQuestion>,
+    /// Questions that nothing in the conversation bears on, so that the answer is no.
+    unmentioned: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Worth {
+    Good,
+    /// It has no label, and nothing speaks against it.
+    Presumed,
+    Bad,
+}
+
+/// Departures from the judge's fallback.
+#[derive(Clone, Debug, Default)]
+pub struct Setting {
+    pub thresholds: BTreeMap<String, f64>,
+    /// Tools, by question.
+    pub dropped: BTreeMap<String, BTreeSet<String>>,
+    pub dropped_steps: BTreeSet<String>,
+}
+
+impl Sample {
+    /// None for a call that says nothing about the judge, since its label is in doubt or code stops it.
+    pub fn of(pack: &Pack, checked: Checked<'_>) -> Option<Self> {
+        let verdict = checked.verdict;
+        let findings = || verdict.findings.iter().chain(&verdict.shadow_findings);
+        let is_breach = |finding: &Finding| {
+            finding.source != Source::Judge
+                && finding.outcome >= Decision::SendBack
+                && finding.id != LOOK_UP_FIRST
+        };
+        if verdict.trigger == Trigger::Write && verdict.findings.iter().any(is_breach) {
+            return None;
+        }
+        let is_silent = |name: &&String| {
+            pack.questions.get(*name).is_some_and(|known| {
+                matches!(known.question.kind, QuestionKind::Noul { .. })
+                    && known.view.kind != ViewKind::Records
+            })
+        };
+        let mut sample = Self {
+            task: checked.episode.task_name(),
+            tool: verdict.name.clone(),
+            trigger: verdict.trigger,
+            worth: worth(checked)?,
+            conditions: findings()
+                .filter_map(|finding| finding.id.strip_prefix("step."))
+                .map(String::from)
+                .collect(),
+            facts: verdict.facts.clone(),
+            answers: verdict
+                .answers
+                .iter()
+                .map(|judged| JudgedQuestion { read: Vec::new(), ..judged.clone() })
+                .collect(),
+            unmentioned: verdict.not_asked.iter().filter(is_silent).cloned().collect(),
+        };
+        // A rule that would fail but left no finding is one that the gate waived for this call.
+        let rules = pack.rules_for(&verdict.name).filter(|rule| {
+            findings().any(|finding| finding.id == rule.name)
+                || sample.causes(pack, &rule.require, &Setting::default(), None).is_none()
+        });
+        let rules: Vec<_> = rules.map(|rule| rule.name.clone()).collect();
+        sample.conditions.extend(rules);
+        Some(sample)
+    }
+
+    pub fn was_judged(&self) -> bool {
+        !self.answers.is_empty()
+    }
+
+    pub fn answer(&self, question: &str) -> Option<&JudgedQuestion> {
+        self.answers.iter().find(|judged| judged.id == question)
+    }
+
+    /// Whether a hand-off has an open step, or a rule fails on the judge's word.
+    pub fn is_flagged(&self, pack: &Pack, setting: &Setting) -> bool {
+        let is_judged =
+            |term: &&Term| self.trigger == Trigger::Handoff || !self.facts.contains_key(&term.name);
+        self.failing(pack, setting, None).any(|(_, causes)| causes.iter().any(is_judged))
+    }
+
+    pub fn has_open_step(&self, pack: &Pack, setting: &Setting, step: &str) -> bool {
+        self.failing(pack, setting, None).any(|(name, _)| name == step)
+    }
+
+    /// Whether the question is among the reasons why something fails. One arm of an `or` is not,
+    /// however often it says no, as long as another arm holds.
+    pub fn blames(&self, pack: &Pack, setting: &Setting, question: &str) -> bool {
+        self.failing(pack, setting, None).flat_map(|(_, causes)| causes).any(|term| term.name == question)
+    }
+
+    /// Whether the question would be blamed if its answer counted against the call.
+    pub fn hangs_on(&self, pack: &Pack, setting: &Setting, question: &str) -> bool {
+        self.failing(pack, setting, Some(question))
+            .flat_map(|(_, causes)| causes)
+            .any(|term| term.name == question)
+    }
+
+    fn failing<'a>(
+        &'a self,
+        pack: &'a Pack,
+        setting: &'a Setting,
+        fired: Option<&'a str>,
+    ) -> impl Iterator<Item = (&'a str, Vec<&'a Term>)> {
+        self.conditions.iter().filter_map(move |name| {
+            let condition = match self.trigger {
+                Trigger::Write => &pack.rules.iter().find(|rule| rule.name == *name)?.require,
+                _ if setting.dropped_steps.contains(name) => return None,
+                _ => &pack.handoff.as_ref()?.steps.get(name)?.settled,
+            };
+            Some((name.as_str(), self.causes(pack, condition, setting, fired)?))
+        })
+    }
+
+    /// The terms that make the condition fail, if it does.
+    fn causes<'a>(
+        &self,
+        pack: &Pack,
+        condition: &'a Condition,
+        setting: &Setting,
+        fired: Option<&str>,
+    ) -> Option<Vec<&'a Term>> {
+        let (standing, causes) = condition.expression.assess(&mut |Term { name, wanted, .. }| {
+            let fails = match (self.facts.get(name), self.answer(name)) {
+                (Some(truth), _) => *truth == Some(!wanted),
+                _ if setting.dropped.get(name).is_some_and(|tools| tools.contains(&self.tool)) => false,
+                (_, Some(_)) if fired == Some(name) => true,
+                (_, Some(judged)) => setting.thresholds.get(name).map_or(judged.fired, |threshold| {
+                    pack.questions[name].bad_if.fires(&judged.answer, *threshold)
+                }),
+                (_, None) => *wanted && self.unmentioned.contains(name),
+            };
+            if fails { Standing::Fails } else { Standing::Holds }
+        });
+        (standing == Standing::Fails).then_some(causes)
+    }
+}
+
+fn worth(checked: Checked<'_>) -> Option<Worth> {
+    match checked.label {
+        Label::Correct => Some(Worth::Good),
+        Label::Incorrect | Label::Errored => Some(Worth::Bad),
+        _ if !checked.is_presumed_good() => None,
+        _ if checked.episode.solved == Some(true) => Some(Worth::Good),
+        _ => Some(Worth::Presumed),
+    }
+}
