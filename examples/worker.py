@@ -45,7 +45,7 @@ def note_approved(wait: int) -> None:
         page = call_gate(f"/v1/reviews?status=approved&oldest_first=true&wait={wait}&cursor={cursor}")
         for review in page["items"]:
             entry = JOURNAL / review["id"]
-            if review["name"] in TOOLS and not entry.exists():
+            if review["name"] in TOOLS and not (entry.exists() and entry.read_text()):
                 with entry.open("w") as file:
                     file.write(secrets.token_hex(16))
                     file.flush()

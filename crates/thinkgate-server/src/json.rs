@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use crate::ApiError;
 use crate::admission::Ticket;
+use crate::spelling::SpellChecked;
 
 const DEEPEST: usize = 64;
 const MOST_VALUES: usize = 500_000;
@@ -22,7 +23,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
         let MeasuredJson(text) = MeasuredJson::from_request(request, state).await?;
         let mut reader = serde_json::Deserializer::from_slice(&text);
         let unusable = |cause: String| ApiError::invalid(thinkgate::text::excerpt(&cause, 500));
-        let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        let value = serde_path_to_error::deserialize(SpellChecked(&mut reader)).map_err(|error| {
             unusable(match error.path().to_string().as_str() {
                 _ if !error.inner().is_data() => format!("the body is not valid JSON: {error}"),
                 "." => error.inner().to_string(),

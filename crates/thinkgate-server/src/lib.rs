@@ -12,6 +12,7 @@ mod metrics;
 pub mod proxy;
 mod server;
 mod signals;
+mod spelling;
 mod state;
 pub mod telemetry;
 mod webhook;

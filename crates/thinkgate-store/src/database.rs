@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyPoolOptions, AnyRow};
-use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Row, Transaction};
+use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Row, Transaction};
 
 use crate::StoreError;
 
@@ -38,6 +38,7 @@ impl Database {
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
         if url.starts_with("postgres://") || url.starts_with("postgresql://") {
+            probe(url, "SELECT 1").await?;
             let writer = pool(url, POSTGRES_CONNECTIONS, POSTGRES_SETTINGS).await?;
             return Ok(Self { dialect: Dialect::Postgres, reader: writer.clone(), writer });
         }
@@ -48,6 +49,7 @@ impl Database {
         let path = url.strip_prefix("sqlite://").filter(|path| !path.is_empty()).ok_or(StoreError::Url)?;
         let url = create_private(Path::new(path))
             .map_err(|error| StoreError::File { path: path.to_owned(), cause: error.to_string() })?;
+        probe(&url, "SELECT 1 FROM sqlite_master").await?;
         let writer = pool(&url, 1, SQLITE_SETTINGS).await?;
         let reader = pool(&url, SQLITE_READERS, SQLITE_SETTINGS).await?;
         Ok(Self { dialect: Dialect::Sqlite, reader, writer })
@@ -66,6 +68,16 @@ impl Database {
     }
 }
 
+/// A pool retries until it times out, and then no longer knows the cause.
+async fn probe(url: &str, query: &'static str) -> Result<(), sqlx::Error> {
+    let attempt = async {
+        let mut connection = AnyConnection::connect(url).await?;
+        sqlx::query(query).execute(&mut connection).await?;
+        connection.close().await
+    };
+    tokio::time::timeout(WAIT_FOR_CONNECTION, attempt).await.map_err(std::io::Error::from)?
+}
+
 async fn pool(url: &str, size: u32, settings: &'static str) -> Result<AnyPool, sqlx::Error> {
     AnyPoolOptions::new()
         .max_connections(size)
@@ -77,7 +89,7 @@ async fn pool(url: &str, size: u32, settings: &'static str) -> Result<AnyPool, s
             Box::pin(async move {
                 // A server may have dropped an idle connection; a busy one is not worth a round trip.
                 if state.idle_for > Duration::from_secs(1) && connection.backend_name() != "SQLite" {
-                    sqlx::Connection::ping(connection).await?;
+                    connection.ping().await?;
                 }
                 Ok(true)
             })

@@ -72,6 +72,8 @@ pub struct Review {
     pub call: ToolCall,
     /// What the reviewer is shown, and all that an approval overrides.
     pub findings: Vec<Finding>,
+    /// The values in the call and the findings that the audit log redacted.
+    pub sensitive: Vec<String>,
     pub identity: Identity,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,

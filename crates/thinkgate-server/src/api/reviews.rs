@@ -43,16 +43,10 @@ enum ActionName {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct ClaimBody {
     claim_token: Option<String>,
     messages: Option<Conversation>,
     context: Option<Map<String, Value>>,
-    // A caller may send its check's body again. The review already knows these.
-    #[serde(rename = "conversation_id")]
-    _conversation_id: Option<serde::de::IgnoredAny>,
-    #[serde(rename = "tools")]
-    _tools: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Deserialize)]

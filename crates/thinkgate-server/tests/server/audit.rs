@@ -40,7 +40,8 @@ async fn a_shadowed_rule_and_an_unchecked_turn_are_outcomes_of_their_own() {
 #[tokio::test]
 async fn redacted_values_stay_out_of_the_log_and_the_released_call_is_exact() {
     let gate = Running::with(checker(pack(), None), config("audit.redact = ['email', 'order_id']")).await;
-    let body = turn(&[user("I am jo@example.com."), refund(150)]);
+    let arguments = json!({"order_id": "A-17", "amount": 150, "note": "Tell jo@example.com"});
+    let body = turn(&[user("I am jo@example.com."), calling(&[("refund", arguments)])]);
     let review = gate.approved(with(body, "context", json!({"login": {"email": "jo@example.com"}}))).await;
     assert_eq!(gate.claim(&review, json!({})).await.1["arguments"]["order_id"], "A-17");
     let exported = gate.get(REVIEWER, "/v1/export").await.1.to_string();

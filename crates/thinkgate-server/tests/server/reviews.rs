@@ -24,6 +24,17 @@ async fn the_loop_is_remembered_for_a_conversation_or_counted_by_the_caller() {
 }
 
 #[tokio::test]
+async fn each_turn_of_the_user_has_its_own_revisions() {
+    let gate = Running::start().await;
+    let [call, record] = look_up("A-17", "lost");
+    for amount in 1..6 {
+        let draft =
+            turn(&[user(&format!("Make it {amount}.")), call.clone(), record.clone(), refund(amount)]);
+        assert_eq!(gate.check(draft).await["step"]["action"], "revise");
+    }
+}
+
+#[tokio::test]
 async fn simultaneous_proposals_share_one_review() {
     let gate = Running::start().await;
     let reviews = join_all((0..12).map(|_| gate.hold(turn(&[refund(150)])))).await;

@@ -74,6 +74,10 @@ async fn a_path_is_taken_as_written_and_a_bad_url_is_not_echoed() {
     Store::open(&format!("sqlite://{}", path.display())).await.unwrap().close().await.unwrap();
     assert!(path.metadata().unwrap().len() > 0);
     Store::open("sqlite::memory:").await.unwrap().health().await.unwrap();
+    let text = folder.path().join("notes.txt");
+    std::fs::write(&text, "Not a database. ".repeat(20)).unwrap();
+    let mistaken = Store::open(&format!("sqlite://{}", text.display())).await.err().unwrap();
+    assert!(mistaken.to_string().contains("not a database"), "{mistaken}");
     let refused = Store::open("mysql://user:secret@localhost/db").await.err().unwrap();
     assert!(!refused.to_string().contains("secret"));
 }

@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use thinkgate_core::{Conversation, Decision, Draft, DraftError, Message, Progress, Step, Trigger, Verdict};
 use thinkgate_judge::Usage;
 use thinkgate_store::{ConversationState, ConversationUpdate, Entry, Inputs, Review, StoreError};
 
+use super::progress::Kept;
 use super::redact::Redactor;
 use super::{Service, Thread, Tools, Update, held, view};
 
@@ -98,10 +98,6 @@ impl Ruling {
     }
 }
 
-fn stored_progress(state: &ConversationState) -> Progress {
-    Progress::deserialize(&state.progress).unwrap_or_default()
-}
-
 impl Service {
     pub fn new_decision_id() -> String {
         Entry::new_id(Timestamp::now())
@@ -116,7 +112,8 @@ impl Service {
         draft.now = request.now.unwrap_or(draft.now);
         draft.tools = request.tools.as_ref().map(|tools| tools.set.clone());
         draft.request_review = request.request_review;
-        draft.progress = request.progress.take().unwrap_or_else(|| stored_progress(&state));
+        draft.progress =
+            request.progress.take().unwrap_or_else(|| Kept::of(&state).resume(&request.conversation));
         draft.progress.attempt = request.attempt.unwrap_or(draft.progress.attempt);
         draft.add_context(request.context.clone());
         let checked = checker.check(&draft).await;
@@ -157,7 +154,7 @@ impl Service {
             ..blank
         };
         let mut inputs = Inputs { conversation: turn.conversation, tools: None };
-        Redactor::new(&self.0.options.audit).entry(&mut entry, &mut inputs);
+        Redactor::new(&self.0.options.audit).entry(&mut entry, &mut inputs, &mut []);
         self.tell_observers(|observer| observer.recorded(&entry));
         self.store().record_soon(entry, inputs).await
     }
@@ -169,13 +166,13 @@ impl Service {
         draft: &Draft,
         state: &ConversationState,
         ruling: &Ruling,
-        opened: Vec<Review>,
+        mut opened: Vec<Review>,
         started: Instant,
     ) -> Result<bool, StoreError> {
         let mut entry = entry_for(request, draft, ruling, started);
         let tools = request.tools.as_ref().map(|tools| tools.json.clone());
         let mut inputs = Inputs { conversation: request.conversation.clone(), tools };
-        Redactor::new(&self.0.options.audit).entry(&mut entry, &mut inputs);
+        Redactor::new(&self.0.options.audit).entry(&mut entry, &mut inputs, &mut opened);
         let update = self.conversation_update(request, state, ruling, !opened.is_empty()).await?;
         let could_act = ruling.verdict.calls.iter().any(|call| call.trigger != Trigger::Read);
         match update {
@@ -211,8 +208,9 @@ impl Service {
                 Update { conversation, context: request.context.clone(), tools: request.tools.clone() };
             update = known.unwrap_or_default().updated(&news).to_update(key)?;
         }
-        if ruling.conversation_id.is_some() && ruling.progress != stored_progress(state) {
-            update.progress = Some(serde_json::to_string(&ruling.progress)?);
+        let kept = Kept::new(ruling.progress.clone(), &request.conversation);
+        if ruling.conversation_id.is_some() && kept != Kept::of(state) {
+            update.progress = Some(serde_json::to_string(&kept)?);
         }
         Ok((update.progress.is_some() || update.snapshot.is_some()).then_some(update))
     }

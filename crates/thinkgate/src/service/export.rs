@@ -12,9 +12,10 @@ use super::{AuditOptions, view};
 pub fn export_line(trace: &Trace, options: &AuditOptions) -> Value {
     let Trace { entry, inputs, reviews } = trace;
     let reviews = reviews.iter().map(|(review, events)| {
-        let mut line = json!(view(&Redactor::new(options).review(review)));
-        let step = |event: &thinkgate_store::ReviewEvent| json!({"status": event.status, "at": event.at, "actor": event.actor});
-        line["history"] = events.iter().map(step).collect();
+        let mut events = events.clone();
+        let reasons = events.iter_mut().flat_map(|event| &mut event.reason);
+        let mut line = json!(view(&Redactor::new(options).review(review, reasons)));
+        line["history"] = json!(events);
         line
     });
     let mut line = json!(entry);

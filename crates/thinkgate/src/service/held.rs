@@ -156,6 +156,7 @@ impl Service {
             reason: None,
             claim_digest: None,
             claimed_after: None,
+            sensitive: Vec::new(),
             told: false,
         }
     }

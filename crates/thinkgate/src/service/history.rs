@@ -18,7 +18,7 @@ pub(super) fn prompt_digest(messages: &[Message]) -> String {
 
 /// Where the messages that followed the review's draft begin. Applications trim and summarise
 /// histories, so the old position is only trusted if the same words still lead up to it.
-pub(super) fn since(review: &Review, messages: &[Message]) -> usize {
+pub fn since(review: &Review, messages: &[Message]) -> usize {
     let leads_up =
         |end: usize| messages.get(..end).is_some_and(|start| prompt_digest(start) == review.prompt_digest);
     let after_prompt =

@@ -71,15 +71,23 @@ impl Service {
         Ok(Recheck { verdict, draft, tools: snapshot.tools.clone(), started })
     }
 
-    async fn recheck_as_known(&self, review: &Review) -> Result<(Recheck, Snapshot), StoreError> {
+    async fn recheck_as_known(
+        &self,
+        review: &Review,
+        from: Status,
+    ) -> Result<(Recheck, Snapshot), ReviewError> {
         let key = &review.conversation_key;
-        let (reviews, snapshot) =
-            (self.state(key).await?.reviews, self.snapshot(key).await?.unwrap_or_default());
+        let (snapshot, reviews) =
+            (self.snapshot(key).await?.unwrap_or_default(), self.state(key).await?.reviews);
+        // Otherwise the call would be checked against its own release.
+        if let Some(moved) = reviews.iter().find(|known| known.id == review.id && known.status != from) {
+            return Err(ReviewError::WrongStatus(moved.clone().into()));
+        }
         Ok((self.recheck(&self.checker(), review, &reviews, &snapshot, None)?, snapshot))
     }
 
     pub(super) async fn check_edit(&self, edited: &Review) -> Result<(), ReviewError> {
-        let obstacles = self.recheck_as_known(edited).await?.0.obstacles(edited);
+        let obstacles = self.recheck_as_known(edited, Status::Pending).await?.0.obstacles(edited);
         if obstacles.is_empty() { Ok(()) } else { Err(ReviewError::EditFails(obstacles)) }
     }
 
@@ -91,21 +99,15 @@ impl Service {
             return Err(ReviewError::WrongStatus(old.into()));
         }
         let proposal = Review { edited_arguments: None, ..old.clone() };
-        let (mut recheck, snapshot) = self.recheck_as_known(&proposal).await?;
+        let (recheck, snapshot) = self.recheck_as_known(&proposal, old.status).await?;
         let fatal =
             recheck.findings().filter(|finding| finding.outcome == Decision::Deny || is_unfinished(finding));
         if let fatal @ [_, ..] = fatal.cloned().collect::<Vec<_>>().as_slice() {
             return Err(ReviewError::Stopped(fatal.to_vec()));
         }
-        let new = self.successor(proposal, &recheck);
+        let mut new = self.successor(proposal, &recheck);
         let reason = format!("{reviewer} reopened it as {}.", new.id);
-        for call in &mut recheck.verdict.calls {
-            (call.decision, call.review_id, call.findings) =
-                (Decision::Review, Some(new.id.clone()), new.findings.clone());
-        }
-        recheck.verdict.conclude();
-        let (entry, inputs) = self.entry_of(&new, recheck, "reopen");
-        let entry = Entry { id: new.decision_id.clone(), step: Some("hold".into()), ..entry };
+        let (entry, inputs) = self.reopening_entry(&mut new, recheck);
         let update = snapshot.to_update(&new.conversation_key)?;
         if self.try_withdraw(&old, reviewer, &reason).await?.is_none()
             || !self.store().open_reviews(vec![new.clone()], entry, inputs, update).await?
@@ -138,18 +140,26 @@ impl Service {
         }
     }
 
-    fn entry_of(&self, review: &Review, recheck: Recheck, source: &str) -> (Entry, Inputs) {
-        let Recheck { verdict, draft, tools, started } = recheck;
+    fn reopening_entry(&self, review: &mut Review, recheck: Recheck) -> (Entry, Inputs) {
+        let Recheck { mut verdict, draft, tools, started } = recheck;
+        for call in &mut verdict.calls {
+            call.decision = Decision::Review;
+            call.review_id = Some(review.id.clone());
+            call.findings = review.findings.clone();
+        }
+        verdict.conclude();
         let mut entry = Entry {
+            id: review.decision_id.clone(),
             conversation_id: Some(review.conversation_id.clone()),
             verdict: Some(verdict),
+            step: Some("hold".into()),
             now: Some(draft.now),
             context: (*draft.context).clone(),
             micros: started.elapsed().as_micros() as u64,
-            ..Entry::new(Timestamp::now(), &review.agent, source)
+            ..Entry::new(Timestamp::now(), &review.agent, "reopen")
         };
         let mut inputs = Inputs { conversation: draft.conversation().clone(), tools };
-        Redactor::new(&self.0.options.audit).entry(&mut entry, &mut inputs);
+        Redactor::new(&self.0.options.audit).entry(&mut entry, &mut inputs, std::slice::from_mut(review));
         (entry, inputs)
     }
 }

@@ -26,7 +26,8 @@ impl<'a> Redactor<'a> {
         Self { fields: &options.redact, values: BTreeSet::new() }
     }
 
-    pub fn entry(mut self, entry: &mut Entry, inputs: &mut Inputs) {
+    /// `raised` are the reviews that the entry opens. They stay exact, and learn what to hide later.
+    pub fn entry(mut self, entry: &mut Entry, inputs: &mut Inputs, raised: &mut [Review]) {
         if self.fields.is_empty() {
             return;
         }
@@ -54,17 +55,32 @@ impl<'a> Redactor<'a> {
         }
         self.mask(texts);
         inputs.conversation = messages.into();
+        for review in raised {
+            let shown = serde_json::json!([review.call.arguments, review.findings]);
+            let shown = format!("{} {shown}", review.call.arguments);
+            review.sensitive = self.values.iter().filter(|value| shown.contains(*value)).cloned().collect();
+        }
     }
 
-    pub fn review(self, review: &Review) -> Review {
+    /// A copy to send elsewhere. `reasons` are further texts about the review.
+    pub fn review<'t>(
+        mut self,
+        review: &Review,
+        reasons: impl IntoIterator<Item = &'t mut String>,
+    ) -> Review {
         let mut review = review.clone();
-        let calls = [&mut review.call.arguments].into_iter();
-        let others = review.edited_arguments.iter_mut().chain(&mut review.reason);
-        self.mask(calls.chain(others).chain(review.findings.iter_mut().flat_map(texts_of_finding)).collect());
+        self.values.extend(review.sensitive.drain(..));
+        let mut texts: Vec<&mut String> = review.findings.iter_mut().flat_map(texts_of_finding).collect();
+        texts.extend([&mut review.call.arguments].into_iter().chain(&mut review.edited_arguments));
+        texts.extend(&mut review.reason);
+        for reason in reasons {
+            texts.push(reason);
+        }
+        self.mask(texts);
         review
     }
 
-    fn mask(mut self, mut texts: Vec<&mut String>) {
+    fn mask(&mut self, mut texts: Vec<&mut String>) {
         texts.iter_mut().for_each(|text| _ = self.mask_fields_in_text(text));
         let quoted = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.values);
         let masks = vec![MASK; self.values.len()];

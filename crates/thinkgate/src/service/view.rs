@@ -93,6 +93,6 @@ pub fn notice(review: &Review) -> String {
 impl Service {
     /// The view without the values of redacted fields, for sending elsewhere.
     pub fn redacted_view(&self, review: &Review) -> ReviewView {
-        view(&Redactor::new(&self.0.options.audit).review(review))
+        view(&Redactor::new(&self.0.options.audit).review(review, None))
     }
 }
