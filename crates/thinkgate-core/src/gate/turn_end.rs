@@ -9,40 +9,63 @@ use super::Scene;
 use super::inquiry::Inquiry;
 use crate::finding_id::UNRESOLVED_ERROR;
 use crate::history::{Entry, Outcome};
-use crate::text::{excerpt, words_of};
+use crate::text::{excerpt, has_word_starting, words_of};
 use crate::{
     Decision, Evidence, Finding, Query, Question, QuestionKind, Role, Segment, Source, Speaker, Tool, View,
 };
 
 const NO_TOOL: &str = "none";
-const TOOLS_OFFERED: usize = 5;
+const TOOLS_OFFERED: usize = 3;
+const LONGEST_ERROR: usize = 600;
+const SIGNING_IN: [&str; 7] =
+    ["login", "log in", "logged in", "signin", "sign in", "signed in", "authenticat"];
+
+/// The calls since the user last spoke, newest first.
+pub fn calls_this_turn(scene: &Scene) -> impl Iterator<Item = Entry<'_>> {
+    let last_user_turn = scene.earlier_messages().iter().rposition(|message| message.role == Role::User);
+    scene.earlier_calls().rev().take_while(move |entry| Some(entry.message_index()) > last_user_turn)
+}
 
 /// The latest error of this turn that states a requirement, unless its tool has since succeeded.
 pub fn unmet_requirement(scene: &Scene) -> Option<Entry<'_>> {
     static REQUIREMENT: LazyLock<Regex> = crate::pattern!(
-        r"(?i-u)\b(needs? to|must|required|requires|ha(s|ve) to|first|before|please (log|sign))\b"
+        r"(?i-u)\b(needs? to|must|required|requires|ha(s|ve) to|first|before|(log|sign)(ged|ed)? ?in|(not |un)authenticated)\b"
     );
-    let last_user_turn = scene.earlier_messages().iter().rposition(|message| message.role == Role::User);
     let mut succeeded = Vec::new();
-    for entry in scene.earlier_calls().rev().take_while(|entry| Some(entry.message_index()) > last_user_turn)
-    {
-        match entry.outcome() {
-            Outcome::Succeeded => succeeded.push(&entry.call().name),
-            Outcome::Failed
-                if !succeeded.contains(&&entry.call().name) && REQUIREMENT.is_match(entry.result_text()) =>
-            {
-                return Some(entry);
-            }
-            _ => {}
-        }
-    }
-    None
+    calls_this_turn(scene).find(|entry| {
+        let (tool, outcome) = (&entry.call().name, entry.outcome());
+        succeeded.extend((outcome == Outcome::Succeeded).then_some(tool));
+        outcome == Outcome::Failed && !succeeded.contains(&tool) && REQUIREMENT.is_match(entry.result_text())
+    })
+}
+
+pub fn signs_in(text: &str) -> bool {
+    let spaced = words_of(text).join(" ");
+    SIGNING_IN.iter().any(|term| has_word_starting(&spaced, term))
+}
+
+/// Enough of a word to find its other forms: `lock` for "locked".
+pub fn stem(word: &str) -> &str {
+    word.char_indices().nth(4).map_or(word, |(end, _)| &word[..end])
+}
+
+/// How many words of a tool's name the error has. Those of the failed tool's name only repeat what
+/// was tried, so they count for half.
+pub fn bearing(tool: &str, failed: Entry<'_>) -> usize {
+    let error = excerpt(failed.result_text(), LONGEST_ERROR);
+    let (said, tried) = (words_of(&error), words_of(&failed.call().name));
+    let weight = |word: &String| match word.len() > 3 && said.iter().any(|other| stem(other) == stem(word)) {
+        true => 2 - usize::from(tried.contains(word)),
+        false => 0,
+    };
+    words_of(tool).iter().map(weight).sum::<usize>() + 3 * usize::from(signs_in(tool) && signs_in(&error))
 }
 
 pub fn unresolved_error(inquiry: &mut Inquiry) -> Option<Finding> {
     let scene = inquiry.scene.clone();
     let failed = unmet_requirement(&scene).filter(|_| inquiry.gate.pack().generic.unresolved_error)?;
-    let (error, evidence) = (excerpt(failed.result_text(), 600), vec![Evidence::turn(failed.result_index())]);
+    let (error, evidence) =
+        (excerpt(failed.result_text(), LONGEST_ERROR), vec![Evidence::turn(failed.result_index())]);
     let mut options = likely_tools(&scene, failed);
     if options.is_empty() {
         return None;
@@ -60,22 +83,21 @@ pub fn unresolved_error(inquiry: &mut Inquiry) -> Option<Finding> {
         .choice()
         .filter(|tool| *tool != NO_TOOL && answer.mode().1 >= inquiry.gate.thresholds().fallback.pick)?;
     let message = format!(
-        "`{}` failed: {error} Call `{tool}` to meet that requirement, then try again.",
+        "`{}` failed: {error} `{tool}` meets that requirement. If the user's request covers it and you have what it needs, call it and try again.",
         failed.call().name
     );
     Some(Finding::new(UNRESOLVED_ERROR, Source::Judge, Decision::SendBack, message).with_evidence(evidence))
 }
 
-/// The few tools whose names share most with the error, since a judge pays for every option.
+/// The few tools whose names share most with the error, since a judge pays for every option. One
+/// that has been tried since the error is no news to the agent.
 fn likely_tools(scene: &Scene, failed: Entry<'_>) -> IndexMap<String, Option<String>> {
-    const STEM: usize = 4;
-    let stem = |word: &String| word.chars().take(STEM).collect::<String>();
-    let stems: Vec<_> =
-        words_of(failed.result_text()).iter().filter(|word| word.len() > 2).map(stem).collect();
-    let shared = |tool: &Tool| words_of(&tool.name).iter().filter(|word| stems.contains(&stem(word))).count();
-    let mut tools: Vec<_> = scene.toolset().iter().filter(|tool| tool.name != failed.call().name).collect();
-    tools.sort_by_cached_key(|tool| std::cmp::Reverse(shared(tool)));
-    let option = |tool: &Tool| {
+    let since = || calls_this_turn(scene).take_while(|entry| entry.message_index() >= failed.message_index());
+    let untried = scene.toolset().iter().filter(|tool| since().all(|entry| entry.call().name != tool.name));
+    let mut tools: Vec<_> =
+        untried.map(|tool| (bearing(&tool.name, failed), tool)).filter(|(bearing, _)| *bearing > 1).collect();
+    tools.sort_by_key(|(bearing, _)| std::cmp::Reverse(*bearing));
+    let option = |(_, tool): (usize, &Tool)| {
         (tool.name.clone(), Some(format!("It is necessary to {}.", words_of(&tool.name).join(" "))))
     };
     tools.into_iter().take(TOOLS_OFFERED).map(option).collect()

@@ -20,14 +20,14 @@ pub fn plan(inquiry: &mut Inquiry, verdict: &mut CallVerdict) -> bool {
     let references =
         gate.pack().references.iter().filter(|reference| reference.tools.contains(&tool) && !gate.is_paper());
     let facts = rules.clone().flat_map(|rule| &rule.require.facts);
-    inquiry.evaluate(facts.chain(references.clone().map(|reference| &reference.candidates)));
+    inquiry.evaluate(facts.chain(references.clone().filter_map(|reference| reference.function())));
     rules.for_each(|rule| inquiry.establish(&rule.require));
     if !gate.is_paper() {
         verdict
             .findings
             .extend(missing_records(inquiry).iter().map(|missing| look_up_first(&inquiry.scene, missing)));
         verdict.findings.extend(generic::findings(&inquiry.scene, gate.pack().generic));
-        verdict.findings.extend(references.filter_map(|reference| agreement::finding(inquiry, reference)));
+        verdict.findings.extend(agreement::findings(inquiry, references));
     }
     true
 }

@@ -137,7 +137,12 @@ pub struct RuleFile {
 #[serde(deny_unknown_fields)]
 pub struct ReferenceFile {
     pub tools: Vec<Name>,
-    pub candidates: Name,
+    pub candidates: Option<Name>,
+    pub amount: Option<Name>,
+    #[serde(default)]
+    pub exclusive: bool,
+    #[serde(default)]
+    pub action: Vec<String>,
     pub policy: Option<Name>,
     pub quote: Option<Name>,
 }

@@ -5,9 +5,11 @@ use indexmap::IndexMap;
 use super::file::{HandoffFile, Name, ReferenceFile, TriageFile};
 use super::load::Loader;
 use super::{
-    BadIf, ChecklistStep, Handoff, PackQuestion, Problem, Reference, Triage, ViewKind, ViewSpec, builtin,
+    BadIf, ChecklistStep, Handoff, PackQuestion, Problem, Reference, Subject, Triage, ViewKind, ViewSpec,
+    builtin,
 };
 use crate::gate::CLARIFY;
+use crate::text::words_of;
 use crate::{FileError, Parts, Question, QuestionKind};
 
 const STEPS_NAMED: usize = 4;
@@ -15,10 +17,30 @@ const MIN_CONFIDENCE: f64 = 0.6;
 
 impl Loader<'_> {
     pub fn reference(&self, name: &Name, file: &ReferenceFile) -> Result<Reference, FileError> {
+        let tools = self.write_tools(&file.tools)?;
+        let subject = match (&file.candidates, &file.amount) {
+            (Some(function), None) => Subject::Candidates(self.function(function)?),
+            (None, Some(amount)) if self.defines(amount.get_ref()) => {
+                Subject::ComputedAmount(amount.get_ref().clone())
+            }
+            (None, Some(amount)) => {
+                for properties in tools.iter().filter_map(|tool| self.tools.get(tool)?.properties()) {
+                    self.known(
+                        "argument or script function",
+                        amount,
+                        &properties.keys().cloned().collect::<Vec<_>>(),
+                    )?;
+                }
+                Subject::Amount(amount.get_ref().clone())
+            }
+            _ => return Err(self.error(name, format!("`{name}` needs either `candidates` or `amount`"))),
+        };
         Ok(Reference {
             name: name.get_ref().clone(),
-            tools: self.write_tools(&file.tools)?,
-            candidates: self.function(&file.candidates)?,
+            tools,
+            subject,
+            exclusive: file.exclusive || file.amount.is_some(),
+            action: file.action.iter().flat_map(|words| words_of(words)).collect(),
             policy: self.citation(&file.policy, &file.quote)?,
         })
     }

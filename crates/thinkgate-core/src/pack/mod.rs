@@ -118,9 +118,22 @@ pub struct Rule {
 pub struct Reference {
     pub name: String,
     pub tools: Vec<String>,
-    /// The script function that lists what the call chose and what it could have chosen.
-    pub candidates: String,
+    pub subject: Subject,
+    /// Picking one candidate rules out the others.
+    pub exclusive: bool,
+    /// Words that mark the sentences about this action, where a turn covers several.
+    pub action: Vec<String>,
     pub policy: Option<Citation>,
+}
+
+#[derive(Debug)]
+pub enum Subject {
+    /// The script function that lists what the call chose and what it could have chosen.
+    Candidates(String),
+    /// The argument that holds a sum of money.
+    Amount(String),
+    /// The script function that works out a sum of money.
+    ComputedAmount(String),
 }
 
 #[derive(Debug)]
@@ -184,6 +197,15 @@ impl Pack {
         let Citation { heading, passage } = citation?.clone();
         let passage = passage.or_else(|| self.policy.as_ref()?.passage(&heading).map(str::to_owned));
         Some(Citation { heading, passage })
+    }
+}
+
+impl Reference {
+    pub fn function(&self) -> Option<&String> {
+        match &self.subject {
+            Subject::Candidates(function) | Subject::ComputedAmount(function) => Some(function),
+            Subject::Amount(_) => None,
+        }
     }
 }
 

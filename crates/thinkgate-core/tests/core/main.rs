@@ -1,6 +1,8 @@
 #![cfg(test)]
 
+mod agreement;
 mod conversation;
+mod generic;
 mod pack_errors;
 mod progress;
 mod records;

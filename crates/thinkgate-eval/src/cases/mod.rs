@@ -81,10 +81,8 @@ impl CaseReport {
     fn new(pack: &Pack, scripted: bool, cases: Vec<CaseOutcome>) -> Self {
         let findings = || cases.iter().flat_map(CaseOutcome::findings);
         let is_unseen = |id: &str| !findings().any(|finding| finding.id == id);
-        // Every reference reports under one id, so its message has to tell them apart.
         let is_agreed = |name: &str| {
-            let opening = format!("The call's {name} is ");
-            !findings().any(|finding| finding.id == NOT_AGREED && finding.message.starts_with(&opening))
+            !findings().any(|finding| finding.id == NOT_AGREED && finding.rule.as_deref() == Some(name))
         };
         let rules = pack.rules.iter().map(|rule| &rule.name);
         let steps = pack.handoff.iter().flat_map(|handoff| handoff.steps.keys());

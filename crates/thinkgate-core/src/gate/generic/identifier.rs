@@ -1,0 +1,178 @@
+//! Finds identifiers that the agent made up.
+
+use serde_json::Value;
+
+use crate::finding_id::UNKNOWN_IDENTIFIER;
+use crate::gate::Scene;
+use crate::history::{Entry, Outcome};
+use crate::records::key_part;
+use crate::text::{excerpt, has_word, words_of};
+use crate::{Decision, Finding, Role, Source, Tool};
+
+const CREATING_VERBS: [&str; 11] =
+    ["create", "add", "new", "register", "insert", "open", "put", "upsert", "save", "store", "write"];
+/// Ids that a caller makes up by design.
+const CALLER_CHOSEN: [&str; 9] =
+    ["new", "idempotency", "request", "correlation", "trace", "external", "dedupe", "custom", "temp"];
+/// What many APIs take in place of an id.
+const ALIASES: [&str; 12] =
+    ["me", "self", "primary", "default", "root", "main", "current", "latest", "all", "none", "null", "0"];
+const MOST_NAMED: usize = 5;
+/// Nobody types a longer id by hand, so it must match exactly.
+const LONGEST_TYPED: usize = 64;
+
+pub fn finding(scene: &Scene) -> Option<Finding> {
+    let mut identifiers = Vec::new();
+    collect("", "", scene.arguments()?.value(), &mut identifiers);
+    let unknown: Vec<_> = identifiers
+        .iter()
+        .filter(|found| !found.is_created_by(scene.tool_name()) && !is_known(scene, &found.value))
+        .take(MOST_NAMED)
+        .map(|found| format!("`{}` ({})", excerpt(&found.value, 80), excerpt(found.name, 60)))
+        .collect();
+    let message = || {
+        format!("Neither the user nor any tool gave {}. Look up or ask for the real one.", unknown.join(", "))
+    };
+    (!unknown.is_empty())
+        .then(|| Finding::new(UNKNOWN_IDENTIFIER, Source::Code, Decision::SendBack, message()))
+}
+
+struct Identifier<'a> {
+    /// The argument that holds the object which it is a member of, if it is nested.
+    parent: &'a str,
+    name: &'a str,
+    value: String,
+}
+
+fn collect<'a>(parent: &'a str, name: &'a str, value: &'a Value, found: &mut Vec<Identifier<'a>>) {
+    let names_an_id = || {
+        matches!(name, "id" | "ids")
+            || ["_id", "_ids", "Id", "Ids", "ID", "IDs"].iter().any(|end| name.ends_with(end))
+    };
+    match value {
+        Value::Object(members) => members.iter().for_each(|(key, member)| collect(name, key, member, found)),
+        Value::Array(items) => items.iter().for_each(|item| collect(parent, name, item, found)),
+        _ if names_an_id() && *value != -1 => {
+            found.extend(key_part(value).map(|value| Identifier { parent, name, value }));
+        }
+        _ => {}
+    }
+}
+
+impl Identifier<'_> {
+    fn is_created_by(&self, tool: &str) -> bool {
+        let (tool, mut thing) = (words_of(tool), words_of(self.name));
+        thing.pop();
+        // An agent numbers the entries of a list that it writes itself, such as a plan.
+        let numbers_an_entry = thing.is_empty() && !self.parent.is_empty() && self.value.len() <= 2;
+        let creates = tool.iter().any(|word| CREATING_VERBS.contains(&word.as_str()));
+        // `add_to_order` creates no order.
+        let made: Vec<_> =
+            tool.iter().take_while(|word| !["to", "for", "on"].contains(&word.as_str())).collect();
+        let is_made = |word: &String| {
+            made.iter().any(|own| own.strip_suffix('s').unwrap_or(own) == word || *own == word)
+        };
+        numbers_an_entry
+            || thing.iter().any(|word| CALLER_CHOSEN.contains(&word.as_str()))
+            || creates && thing.iter().all(is_made)
+    }
+}
+
+fn is_known(scene: &Scene, identifier: &str) -> bool {
+    let identifier = identifier.trim_matches(|letter: char| !letter.is_alphanumeric());
+    let spoken = || {
+        let messages = scene.earlier_messages().iter().rev();
+        messages
+            .filter(|message| matches!(message.role, Role::User | Role::System))
+            .map(|message| &message.text)
+    };
+    if identifier.is_empty()
+        || scene.earlier_calls().rev().any(|entry| vouches(entry, identifier))
+        || spoken().any(|text| has_word(text, identifier))
+    {
+        return true;
+    }
+    let is_escaped_in = |entry: Entry<'_>| entry.result().is_some_and(|json| holds(json, identifier));
+    ALIASES.iter().any(|alias| alias.eq_ignore_ascii_case(identifier))
+        || holds(&scene.context, identifier)
+        || scene.tool().is_some_and(|tool| offers(tool, identifier))
+        || spoken().any(|text| is_typed_in(text, identifier))
+        || scene.earlier_calls().filter(|entry| entry.outcome() == Outcome::Succeeded).any(is_escaped_in)
+}
+
+fn vouches(entry: Entry<'_>, identifier: &str) -> bool {
+    let (was_sent, was_returned) =
+        (has_word(&entry.call().arguments, identifier), has_word(entry.result_text(), identifier));
+    let creates_it = || {
+        let mut sent = Vec::new();
+        entry.arguments().into_iter().for_each(|arguments| collect("", "", arguments.value(), &mut sent));
+        sent.iter().any(|found| has_word(&found.value, identifier) && found.is_created_by(&entry.call().name))
+    };
+    (was_sent || was_returned)
+        && match entry.outcome() {
+            Outcome::Succeeded => true,
+            // An error often repeats the id that it refused.
+            Outcome::Failed => !was_sent,
+            Outcome::Pending | Outcome::Interrupted => !was_sent || creates_it(),
+        }
+}
+
+/// Looks inside parsed JSON, where nothing is escaped any more.
+fn holds(value: &Value, identifier: &str) -> bool {
+    match value {
+        Value::Object(members) => {
+            members.iter().any(|(name, member)| has_word(name, identifier) || holds(member, identifier))
+        }
+        Value::Array(items) => items.iter().any(|item| holds(item, identifier)),
+        Value::String(text) => has_word(text, identifier),
+        other => key_part(other).is_some_and(|number| number == identifier),
+    }
+}
+
+/// People change an id's capitals, dashes and spaces, and add or leave off a short prefix such as `ORD-`.
+fn is_typed_in(text: &str, identifier: &str) -> bool {
+    const LONGEST_PREFIX: usize = 3;
+    const SHORTEST_NUMBER: usize = 4;
+    if identifier.len() > LONGEST_TYPED {
+        return false;
+    }
+    let wanted: String =
+        identifier.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect();
+    let number = wanted.trim_start_matches(char::is_alphabetic);
+    let is_prefixed = wanted.len() - number.len() <= LONGEST_PREFIX && number.len() >= SHORTEST_NUMBER;
+    let text = text.to_lowercase();
+    let is_digit = |letter: char| letter.is_ascii_digit();
+    let is_at = |(at, _): (usize, &str)| {
+        let rest = wanted.chars().try_fold(&text[at..], |rest, letter| {
+            let gap = rest.chars().take(2).take_while(|mark| " _#.-".contains(*mark)).count();
+            rest[gap..].strip_prefix(letter)
+        });
+        let prefix = || text[..at].bytes().rev().take(LONGEST_PREFIX + 1).take_while(u8::is_ascii_alphabetic);
+        rest.is_some_and(|rest| !rest.starts_with(is_digit))
+            && !text[..at].ends_with(is_digit)
+            && prefix().count() <= LONGEST_PREFIX
+    };
+    is_prefixed && has_word(&text, number)
+        || wanted.chars().next().is_some_and(|first| text.match_indices(first).any(is_at))
+}
+
+/// Whether the tool lists the value as allowed or default. An example in a description is neither,
+/// but a plain word there is taken to be a keyword.
+fn offers(tool: &Tool, identifier: &str) -> bool {
+    let is_quoted =
+        |text: &str| ['\'', '"', '`'].iter().any(|mark| text.contains(&format!("{mark}{identifier}{mark}")));
+    let is_keyword = |text: &str| identifier.chars().all(char::is_alphabetic) && is_quoted(text);
+    is_keyword(&tool.description) || lists(&tool.parameters, identifier, &is_keyword)
+}
+
+fn lists(schema: &Value, identifier: &str, is_keyword: &impl Fn(&str) -> bool) -> bool {
+    match schema {
+        Value::Object(keywords) => keywords.iter().any(|(keyword, value)| match (keyword.as_str(), value) {
+            ("enum" | "const" | "default", _) => holds(value, identifier),
+            ("description", Value::String(text)) => is_keyword(text),
+            _ => lists(value, identifier, is_keyword),
+        }),
+        Value::Array(schemas) => schemas.iter().any(|schema| lists(schema, identifier, is_keyword)),
+        _ => false,
+    }
+}
