@@ -388,10 +388,22 @@ function reservation_candidates(args) {
 }
 
 function payment_candidates(args) {
+  if (tool === "update_reservation_baggages" && charge(args) === 0) return null;
   const methods = Object.values(profileIfRead(args)?.payment_methods ?? {});
   const ids = paymentIds(args);
-  const names = (method) => [method.id, method.id.slice(method.id.lastIndexOf("_") + 1), ...("last_four" in method ? [method.last_four] : [])];
+  const names = (method) => {
+    const cut = method.id.lastIndexOf("_");
+    const marks = "last_four" in method ? [method.last_four, method.brand] : [];
+    return [method.id, method.id.slice(cut + 1), method.id.slice(0, cut), ...marks];
+  };
   return { chosen: methods.filter(({ id }) => ids.includes(id)).map(names), others: methods.filter(({ id }) => !ids.includes(id)).map(names) };
+}
+
+// The cabin that is being left is no rival, since every talk of a change names it.
+function cabin_candidates(args) {
+  if (!isBooking() && !changesCabin(args)) return null;
+  const others = CABINS.filter((cabin) => cabin !== args.cabin && cabin !== trip(args).cabin);
+  return { chosen: [[args.cabin]], others: others.map((cabin) => [cabin]) };
 }
 
 function flight_candidates(args) {
