@@ -6,7 +6,12 @@ const REVIEW_ABOVE = 25_00;
 const CEILING = 200_00;
 const FAULTS = ["missing", "damaged", "wrong"];
 
+function logged_in() {
+  return "customer_id" in context && context.customer_id !== null;
+}
+
 function own_order({ order_id }) {
+  if (!logged_in()) return null;
   return String(record("order", order_id).customer_id) === String(context.customer_id);
 }
 

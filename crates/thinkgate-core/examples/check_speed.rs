@@ -9,6 +9,10 @@ use std::path::Path;
 use serde_json::Value;
 use thinkgate_core::{Decision, Draft, Gate, GateOptions, Pack, read_text};
 
+// As in the `thinkgate` command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [pack, episodes, now, rounds] = arguments.as_slice() else {

@@ -73,7 +73,11 @@ pub fn folded(text: &str) -> String {
         '\u{a0}' => ' ',
         other => other,
     };
-    text.chars().filter(|letter| *letter != '*').map(plain).flat_map(char::to_lowercase).collect()
+    let mut lower = text.to_lowercase().replace('*', "");
+    if !lower.is_ascii() {
+        lower = lower.chars().map(plain).collect();
+    }
+    lower
 }
 
 /// Where `term` stands at the start of a word.
