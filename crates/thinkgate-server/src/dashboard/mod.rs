@@ -1,22 +1,47 @@
-//! The reviewers' pages.
+//! The reviewers' pages. They are rendered here and work without their script, which adds live
+//! updates and keys. Another crate adds a page with [`Templates`] and [`Viewer`].
+
+mod data;
+mod edit;
+mod evidence;
+mod filters;
+mod inbox;
+mod insights;
+mod log;
+mod pack;
+mod page;
+mod paste;
+mod templates;
 
 use axum::Router;
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use serde_json::json;
+
+pub use inbox::review_panel;
+pub use page::{PageError, Viewer};
+pub use templates::Templates;
 
 use crate::AppState;
 
 /// Pages for a signed-in reviewer.
 pub(crate) fn routes(_state: &AppState) -> Router<AppState> {
     Router::new()
+        .route("/", get(inbox::list))
+        .route("/reviews/{id}", get(inbox::show).post(inbox::decide))
+        .route("/decisions", get(log::list))
+        .route("/decisions/{id}", get(log::trace))
+        .route("/insights", get(insights::show))
+        .route("/pack", get(pack::show).post(pack::reload))
+        .route("/check", get(paste::show).post(paste::check))
 }
 
 /// What the login page needs, such as the style sheet.
 pub(crate) fn public_routes() -> Router<AppState> {
-    Router::new()
+    Router::new().route("/assets/{name}", get(templates::asset))
 }
 
 /// A form that posts `key` and `next` to `/login`.
-pub(crate) fn login_page(_next: &str, _failed: bool) -> Response {
-    Html(r#"<form method="post" action="/login"><label>Reviewer key <input type="password" name="key"></label></form>"#)
-        .into_response()
+pub(crate) fn login_page(next: &str, failed: bool) -> Response {
+    Templates::own().render("login.html", &json!({"next": next, "failed": failed})).into_response()
 }

@@ -1,0 +1,81 @@
+//! What every page has: who is looking, the navigation, and a way to fail.
+
+use axum::extract::{FromRequestParts, Query};
+use axum::response::{Html, IntoResponse, Response};
+use http::Uri;
+use http::request::Parts;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use thinkgate::store::Status;
+
+use super::Templates;
+use crate::access::Reviewer;
+use crate::{ApiError, AppState};
+
+pub(super) type Page = Result<Html<String>, PageError>;
+
+/// The signed-in reviewer who asked for a page.
+pub struct Viewer {
+    pub state: AppState,
+    pub reviewer: Reviewer,
+    uri: Uri,
+}
+
+/// An error, shown as a page.
+#[derive(Debug)]
+pub struct PageError(ApiError);
+
+impl FromRequestParts<AppState> for Viewer {
+    type Rejection = PageError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &AppState) -> Result<Self, PageError> {
+        let reviewer = parts.extensions.get().cloned();
+        let reviewer = reviewer.ok_or_else(|| ApiError::forbidden("this page is for reviewers"))?;
+        Ok(Self { state: state.clone(), reviewer, uri: parts.uri.clone() })
+    }
+}
+
+impl Viewer {
+    /// Renders a template with the members of `context`, and `page` for the layout.
+    pub async fn render(&self, templates: &Templates, name: &str, mut context: Value) -> Page {
+        let (service, links) = (&self.state.service, Vec::<(&str, &str)>::new());
+        context["page"] = json!({
+            "path": self.uri.path(),
+            "url": self.uri.path_and_query().map(|url| url.as_str()),
+            "reviewer": self.reviewer.name,
+            "csrf": self.reviewer.csrf,
+            "pending": service.store().count_reviews(Status::Pending).await?,
+            "identity": service.identity(),
+            "shadow": service.checker().gate().is_shadow(),
+            "links": links,
+        });
+        Ok(templates.render(name, &context)?)
+    }
+
+    pub(super) async fn show(&self, name: &str, context: Value) -> Page {
+        self.render(Templates::own(), name, context).await
+    }
+
+    /// A form sends its empty fields too, and they mean that nothing was chosen.
+    pub(super) fn query<T: DeserializeOwned>(&self) -> Result<T, PageError> {
+        let pairs = self.uri.query().unwrap_or_default().split('&');
+        let filled: Vec<&str> =
+            pairs.filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty())).collect();
+        let uri = format!("/?{}", filled.join("&")).parse().map_err(ApiError::invalid)?;
+        Ok(Query::try_from_uri(&uri)?.0)
+    }
+}
+
+impl<E: Into<ApiError>> From<E> for PageError {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for PageError {
+    fn into_response(self) -> Response {
+        let ApiError { status, message, .. } = self.0;
+        let context = json!({"title": status.canonical_reason(), "message": message});
+        (status, Templates::own().render("error.html", &context)).into_response()
+    }
+}

@@ -1,0 +1,121 @@
+//! Checking a pasted conversation. It goes to the checker and not the service, so it opens no
+//! review and leaves nothing in the log.
+
+use std::time::Instant;
+
+use axum::Form;
+use axum::response::{IntoResponse, Response};
+use http::StatusCode;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use thinkgate::store::{Entry, Inputs, Trace};
+use thinkgate::text::without_bom;
+use thinkgate::{Checker, Draft, Progress};
+
+use super::log;
+use super::page::{Page, PageError, Viewer};
+
+const LARGEST_PASTE: usize = 4 << 20;
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(super) struct Pasted {
+    conversation: String,
+    context: String,
+    now: String,
+}
+
+#[derive(Deserialize)]
+struct Origin {
+    /// The decision whose inputs fill the form.
+    from: Option<String>,
+}
+
+/// What a pasted request may hold beside its messages and tools.
+#[derive(Default, Deserialize)]
+struct Request {
+    context: Option<Map<String, Value>>,
+    request_review: Option<bool>,
+}
+
+pub(super) async fn show(viewer: Viewer) -> Page {
+    let pasted = match viewer.query::<Origin>()?.from {
+        Some(id) => Pasted::of(log::find(&viewer, &id).await?),
+        None => Pasted::default(),
+    };
+    viewer.show("check.html", json!({"pasted": pasted})).await
+}
+
+pub(super) async fn check(viewer: Viewer, Form(mut pasted): Form<Pasted>) -> Result<Response, PageError> {
+    for text in [&mut pasted.conversation, &mut pasted.context] {
+        *text = without_bom(text).trim().to_owned();
+    }
+    let checker = viewer.state.service.checker();
+    let (status, context) = match pasted.draft(&checker) {
+        Ok(draft) => {
+            (StatusCode::OK, json!({"pasted": pasted, "trace": log::describe(&run(&checker, draft).await)}))
+        }
+        Err(cause) => (StatusCode::UNPROCESSABLE_ENTITY, json!({"pasted": pasted, "problem": cause})),
+    };
+    Ok((status, viewer.show("check.html", context).await?).into_response())
+}
+
+async fn run(checker: &Checker, draft: Draft) -> Trace {
+    let started = Instant::now();
+    let mut checked = checker.check(&draft).await;
+    let step = Progress::default().advance(&mut checked.verdict, checker.gate().options().profile);
+    let entry = Entry {
+        verdict: Some(checked.verdict),
+        step: json!(step)["action"].as_str().map(str::to_owned),
+        now: Some(draft.now),
+        context: (*draft.context).clone(),
+        micros: started.elapsed().as_micros() as u64,
+        judge_usage: json!(checked.usage),
+        ..Entry::new(Timestamp::now(), "", "")
+    };
+    let inputs = Inputs { conversation: draft.conversation().clone(), tools: None };
+    Trace { entry, inputs, reviews: Vec::new() }
+}
+
+impl Pasted {
+    fn of(Trace { entry, inputs, .. }: Trace) -> Self {
+        let mut request = json!({"messages": inputs.conversation});
+        if let Some(tools) = inputs.tools.and_then(|tools| serde_json::from_str(&tools).ok()) {
+            request["tools"] = tools;
+        }
+        Self {
+            conversation: format!("{request:#}"),
+            context: if entry.context.is_null() { String::new() } else { entry.context.to_string() },
+            now: entry.now.map(|now| format!("{now:.0}")).unwrap_or_default(),
+        }
+    }
+
+    fn draft(&self, checker: &Checker) -> Result<Draft, String> {
+        fn in_field<E: std::fmt::Display>(field: &str) -> impl Fn(E) -> String {
+            move |cause| thinkgate::text::excerpt(&format!("{field}: {cause}"), 500)
+        }
+        if self.conversation.len() + self.context.len() > LARGEST_PASTE {
+            return Err(format!(
+                "This page takes up to {LARGEST_PASTE} bytes. Use `thinkgate check` for more."
+            ));
+        }
+        let log = thinkgate_wire::read_log(&self.conversation).map_err(in_field("Conversation"))?;
+        let request: Request = match self.conversation.starts_with('{') {
+            true => serde_json::from_str(&self.conversation).map_err(in_field("Conversation"))?,
+            false => Request::default(),
+        };
+        let mut draft = checker.draft(log.conversation).map_err(in_field("Conversation"))?;
+        let tools = log.tools.map(|tools| serde_json::from_str(tools.get())).transpose();
+        draft.tools = tools.map_err(in_field("Tools"))?;
+        draft.request_review = request.request_review.unwrap_or_default();
+        draft.add_context(request.context.unwrap_or_default());
+        if !self.context.is_empty() {
+            draft.add_context(serde_json::from_str(&self.context).map_err(in_field("Context"))?);
+        }
+        if !self.now.trim().is_empty() {
+            draft.now = self.now.trim().parse().map_err(in_field("Time"))?;
+        }
+        Ok(draft)
+    }
+}
