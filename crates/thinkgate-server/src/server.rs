@@ -80,6 +80,7 @@ impl Server {
             stopping: CancellationToken::new(),
             keys: Keys::new(&secrets)?,
             hosts: Hosts::new(&config, loopback),
+            links: Vec::new().into(),
             reload: None.into(),
             metrics,
             service,
@@ -108,6 +109,12 @@ impl Server {
     /// Adds routes that are guarded as the dashboard's are.
     pub fn with_pages(self, pages: Router<AppState>) -> Self {
         Self { pages: self.pages.merge(pages), ..self }
+    }
+
+    /// Adds a page to the dashboard's navigation.
+    pub fn with_link(self, title: &'static str, path: &'static str) -> Self {
+        self.state.links.lock().unwrap_or_else(PoisonError::into_inner).push((title, path));
+        self
     }
 
     pub fn address(&self) -> SocketAddr {

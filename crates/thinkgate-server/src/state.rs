@@ -28,6 +28,8 @@ pub struct Shared {
     pub(crate) keys: Keys,
     pub(crate) hosts: Hosts,
     pub(crate) metrics: Arc<Metrics>,
+    /// The titles and paths of the pages that were added to the dashboard.
+    pub(crate) links: std::sync::Mutex<Vec<(&'static str, &'static str)>>,
     pub(crate) reload: std::sync::Mutex<Option<Reload>>,
 }
 

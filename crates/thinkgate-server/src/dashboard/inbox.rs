@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use thinkgate::service::{Action, ReviewError, Service};
+use thinkgate::service::{Action, ReviewError, Service, since};
 use thinkgate::store::{Paging, Review, Status};
 
 use super::edit::{self, Fields};
@@ -96,7 +96,7 @@ pub async fn review_panel(service: &Service, id: &str) -> Result<Value, PageErro
         "records": evidence::records(&checked, &review.call, &review.findings),
         "context": context.filter(|context| !context.is_null()).map(|context| context.to_string()),
         "turns": evidence::turns(&conversation),
-        "since": review.message_index,
+        "since": since(&review, conversation.messages()),
         "is_outdated": review.status.is_open() && review.identity != service.identity(),
         "events": service.store().review_events(id).await?,
         "agent": review.agent,

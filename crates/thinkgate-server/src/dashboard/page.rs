@@ -1,5 +1,7 @@
 //! What every page has: who is looking, the navigation, and a way to fail.
 
+use std::sync::PoisonError;
+
 use axum::extract::{FromRequestParts, Query};
 use axum::response::{Html, IntoResponse, Response};
 use http::Uri;
@@ -38,7 +40,8 @@ impl FromRequestParts<AppState> for Viewer {
 impl Viewer {
     /// Renders a template with the members of `context`, and `page` for the layout.
     pub async fn render(&self, templates: &Templates, name: &str, mut context: Value) -> Page {
-        let (service, links) = (&self.state.service, Vec::<(&str, &str)>::new());
+        let service = &self.state.service;
+        let links = self.state.links.lock().unwrap_or_else(PoisonError::into_inner).clone();
         context["page"] = json!({
             "path": self.uri.path(),
             "url": self.uri.path_and_query().map(|url| url.as_str()),

@@ -3,6 +3,7 @@
 mod access;
 mod audit;
 mod claims;
+mod dashboard;
 mod field_failures;
 mod harness;
 mod limits;
