@@ -3,32 +3,40 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
-use rquickjs::object::Property;
 use rquickjs::{Array, Ctx, Exception, Function, IntoJs, Object, Result, Value as Js};
 use serde_json::{Value, json};
 
 use super::Missing;
+use super::data::{hand_over, object_to_js, to_js};
 use crate::gate::Scene;
-use crate::history::{Entry, Outcome};
+use crate::history::Outcome;
 use crate::pack::RecordKind;
+use crate::records::Record;
 use crate::text::{nearest, suggestion};
-use crate::{Evidence, Role};
+use crate::{Arguments, Evidence, Role};
 
 /// Holds no JavaScript value, which the collector could not see.
 #[derive(Default)]
 pub struct Host {
     scene: RefCell<Option<Scene>>,
-    lookups: RefCell<Vec<Lookup>>,
+    /// The records that this check has met, by kind and key. Each is handed over once, and then
+    /// kept at the same position of a list on the script's side.
+    met: RefCell<IndexMap<(String, Vec<String>), Standing>>,
     trail: RefCell<(Vec<Evidence>, Vec<Missing>)>,
 }
 
-/// A record that this check has asked for, kept since most functions ask for the same few.
-struct Lookup {
-    kind: String,
-    key: Vec<String>,
-    /// Where it stands and whether it is stale, if it was ever seen.
-    found: Option<(Evidence, bool)>,
+#[derive(Default)]
+enum Standing {
+    /// Only listed so far.
+    #[default]
+    Unexamined,
+    Unseen,
+    Seen {
+        evidence: Evidence,
+        stale: bool,
+    },
 }
 
 impl Host {
@@ -38,7 +46,7 @@ impl Host {
 
     pub fn leave(&self) {
         self.scene.take();
-        self.lookups.take();
+        self.met.borrow_mut().clear();
     }
 
     /// The records read and missed since the last call.
@@ -55,74 +63,99 @@ impl Host {
         )
     }
 
-    fn locate(&self, ctx: &Ctx<'_>, wanted: Missing, stale_will_do: bool) -> Result<Option<usize>> {
-        let mut lookups = self.lookups.borrow_mut();
-        let known = lookups.iter().position(|lookup| lookup.kind == wanted.kind && lookup.key == wanted.key);
-        let slot = known.unwrap_or(lookups.len());
-        if known.is_none() {
-            let found = self.with_scene(ctx, |scene| {
-                let kind = kind_named(ctx, scene, &wanted.kind)?;
+    fn locate<'js>(
+        &self,
+        wanted: Missing,
+        stale_will_do: bool,
+        kept: &Array<'js>,
+        strict: &Object<'js>,
+    ) -> Result<Js<'js>> {
+        let mut met = self.met.borrow_mut();
+        let entry = met.entry((wanted.kind.clone(), wanted.key.clone()));
+        let (slot, standing) = (entry.index(), entry.or_default());
+        if let Standing::Unexamined = standing {
+            *standing = self.with_scene(strict.ctx(), |scene| {
+                let kind = kind_named(strict.ctx(), scene, &wanted.kind)?;
                 if wanted.key.len() != kind.key.len() {
                     let message = format!("a `{}` record is found by `{}`", kind.name, kind.key.join("`, `"));
-                    return Err(Exception::throw_type(ctx, &message));
+                    return Err(Exception::throw_type(strict.ctx(), &message));
                 }
-                Ok(scene.records().find(kind, &wanted.key).map(|record| (record.evidence(), record.stale)))
+                let Some(record) = scene.records().find(kind, &wanted.key) else {
+                    return Ok(Standing::Unseen);
+                };
+                hand_over(&record.value, slot, kept, strict)?;
+                Ok(Standing::Seen { evidence: record.evidence(), stale: record.stale })
             })?;
-            lookups.push(Lookup { kind: wanted.kind.clone(), key: wanted.key.clone(), found });
         }
         let (read, missing) = &mut *self.trail.borrow_mut();
-        Ok(match &lookups[slot].found {
-            Some((evidence, stale)) if stale_will_do || !stale => {
+        match standing {
+            Standing::Seen { evidence, stale } if stale_will_do || !*stale => {
                 add_once(read, evidence);
-                Some(slot)
+                kept.get(slot)
             }
-            found => {
-                add_once(missing, &Missing { stale: found.is_some(), ..wanted });
-                None
+            _ => {
+                add_once(missing, &Missing { stale: matches!(standing, Standing::Seen { .. }), ..wanted });
+                Ok(Js::new_null(strict.ctx().clone()))
             }
+        }
+    }
+
+    fn all_known<'js>(&self, kind: &str, kept: &Array<'js>, strict: &Object<'js>) -> Result<Vec<Js<'js>>> {
+        let mut met = self.met.borrow_mut();
+        let mut list = |record: Record<'_>| {
+            let entry = met.entry((kind.to_owned(), record.key));
+            let slot = entry.index();
+            entry.or_default();
+            hand_over(&record.value, slot, kept, strict)
+        };
+        self.with_scene(strict.ctx(), |scene| {
+            scene
+                .records()
+                .all_known(kind_named(strict.ctx(), scene, kind)?)
+                .into_iter()
+                .map(&mut list)
+                .collect()
         })
     }
 
-    fn load<'js>(&self, slot: usize, strict: &Object<'js>) -> Result<Js<'js>> {
-        self.with_scene(strict.ctx(), |scene| {
-            let lookup = &self.lookups.borrow()[slot];
-            let record = scene.records().find(kind_named(strict.ctx(), scene, &lookup.kind)?, &lookup.key);
-            to_js(record.as_ref().map_or(&Value::Null, |record| &record.value), strict)
-        })
-    }
-
-    fn all_known<'js>(&self, kind: &str, strict: &Object<'js>) -> Result<Vec<Js<'js>>> {
-        self.with_scene(strict.ctx(), |scene| {
-            let records = scene.records().all_known(kind_named(strict.ctx(), scene, kind)?);
-            records.iter().map(|record| to_js(&record.value, strict)).collect()
-        })
-    }
-
-    fn calls<'js>(&self, tools: &[String], strict: &Object<'js>) -> Result<Vec<Js<'js>>> {
-        self.with_scene(strict.ctx(), |scene| {
+    /// The positions of the earlier calls of these tools, or of all.
+    fn calls(&self, ctx: &Ctx<'_>, tools: &[String]) -> Result<Vec<usize>> {
+        self.with_scene(ctx, |scene| {
             if let Some(unknown) = tools.iter().find(|tool| !scene.catalogue.roles.contains_key(*tool)) {
                 let advice = suggestion(unknown, scene.catalogue.roles.keys().map(String::as_str));
-                return Err(Exception::throw_type(
-                    strict.ctx(),
-                    &format!("unknown tool `{unknown}`: {advice}"),
-                ));
+                return Err(Exception::throw_type(ctx, &format!("unknown tool `{unknown}`: {advice}")));
             }
-            let wanted = |entry: &Entry<'_>| tools.is_empty() || tools.contains(&entry.call().name);
-            let describe = |entry: Entry<'_>| {
-                let call = json!({
-                    "tool": entry.call().name,
-                    "args": entry.arguments().ok()?.value(),
-                    "result": entry.result().cloned().unwrap_or_else(|| entry.result_text().into()),
-                    "ok": entry.outcome() == Outcome::Succeeded,
-                    "failed": entry.outcome() == Outcome::Failed,
-                    "index": entry.message_index(),
-                });
-                if !tools.is_empty() {
+            let mut positions = Vec::new();
+            for (position, entry) in scene.earlier_calls().enumerate() {
+                let is_named = tools.contains(&entry.call().name);
+                if (is_named || tools.is_empty()) && entry.arguments().is_ok() {
+                    positions.push(position);
+                }
+                if is_named {
                     add_once(&mut self.trail.borrow_mut().0, &Evidence::turn(entry.message_index()));
                 }
-                Some(to_js(&call, strict))
-            };
-            scene.history.before(scene.position).filter(wanted).filter_map(describe).collect()
+            }
+            Ok(positions)
+        })
+    }
+
+    fn call_field<'js>(&self, position: usize, name: &str, strict: &Object<'js>) -> Result<Js<'js>> {
+        let ctx = strict.ctx();
+        self.with_scene(ctx, |scene| {
+            let entry = scene
+                .history
+                .entry(position)
+                .ok_or_else(|| Exception::throw_range(ctx, "there is no such call"))?;
+            match name {
+                "tool" => entry.call().name.as_str().into_js(ctx),
+                "args" => object_to_js(entry.arguments().map_or(&Value::Null, Arguments::value), strict),
+                "result" => entry
+                    .result()
+                    .map_or_else(|| entry.result_text().into_js(ctx), |json| to_js(json, strict)),
+                "ok" => (entry.outcome() == Outcome::Succeeded).into_js(ctx),
+                "failed" => (entry.outcome() == Outcome::Failed).into_js(ctx),
+                _ => entry.message_index().into_js(ctx),
+            }
         })
     }
 
@@ -179,12 +212,19 @@ pub fn bind<'js>(ctx: &Ctx<'js>, shared: &Rc<Host>) -> Result<Object<'js>> {
             object.set($name, Function::new(ctx.clone(), $body)?)?;
         }};
     }
-    export!("locate", host, move |ctx: Ctx<'js>, kind, key, stale_will_do, optional| {
-        host.locate(&ctx, Missing { kind, key, stale: false, optional }, stale_will_do)
+    export!("locate", host, move |kind,
+                                  key,
+                                  stale_will_do,
+                                  optional,
+                                  kept: Array<'js>,
+                                  strict: Object<'js>| {
+        host.locate(Missing { kind, key, stale: false, optional }, stale_will_do, &kept, &strict)
     });
-    export!("load", host, move |slot, strict: Object<'js>| host.load(slot, &strict));
-    export!("allKnown", host, move |kind: String, strict: Object<'js>| host.all_known(&kind, &strict));
-    export!("calls", host, move |tools: Vec<String>, strict: Object<'js>| host.calls(&tools, &strict));
+    export!("allKnown", host, move |kind: String, kept: Array<'js>, strict: Object<'js>| host
+        .all_known(&kind, &kept, &strict));
+    export!("calls", host, move |ctx: Ctx<'js>, tools: Vec<String>| host.calls(&ctx, &tools));
+    export!("callField", host, move |position, name: String, strict: Object<'js>| host
+        .call_field(position, &name, &strict));
     export!("dialogue", host, move |strict: Object<'js>| host.dialogue(&strict));
     export!("hoursSince", host, move |time: Js<'js>| host.since(time, hours_since));
     export!("daysSince", host, move |time: Js<'js>| host.since(time, days_since));
@@ -215,36 +255,5 @@ fn kind_named<'a>(ctx: &Ctx<'_>, scene: &'a Scene, name: &str) -> Result<&'a Rec
 fn add_once<T: Clone + PartialEq>(list: &mut Vec<T>, item: &T) {
     if !list.contains(item) {
         list.push(item.clone());
-    }
-}
-
-/// Anything but an object becomes an empty one.
-fn object_to_js<'js>(value: &Value, strict: &Object<'js>) -> Result<Js<'js>> {
-    let object = Object::new_proto(strict.ctx().clone(), Some(strict))?;
-    for (name, member) in value.as_object().into_iter().flatten() {
-        // Defined rather than assigned, so that a key such as `__proto__` stays data.
-        object.prop(name.as_str(), Property::from(to_js(member, strict)?).enumerable())?;
-    }
-    Ok(object.into_value())
-}
-
-fn to_js<'js>(value: &Value, strict: &Object<'js>) -> Result<Js<'js>> {
-    const LARGEST_EXACT_INTEGER: u64 = 1 << 53;
-    let ctx = strict.ctx();
-    match value {
-        Value::Null => Ok(Js::new_null(ctx.clone())),
-        Value::Bool(truth) => truth.into_js(ctx),
-        // As floats, two long ids could compare equal.
-        Value::Number(id) if id.as_u64().is_some_and(|id| id > LARGEST_EXACT_INTEGER) => {
-            id.to_string().into_js(ctx)
-        }
-        Value::Number(number) => Ok(Js::new_number(ctx.clone(), number.as_f64().unwrap_or(f64::NAN))),
-        Value::String(text) => text.as_str().into_js(ctx),
-        Value::Array(items) => {
-            let array = Array::new(ctx.clone())?;
-            items.iter().enumerate().try_for_each(|(index, item)| array.set(index, to_js(item, strict)?))?;
-            Ok(array.into_value())
-        }
-        Value::Object(_) => object_to_js(value, strict),
     }
 }

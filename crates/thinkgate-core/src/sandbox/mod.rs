@@ -3,6 +3,7 @@
 //! Each engine lives on a thread of its own. A few built-ins never poll QuickJS's interrupt hook,
 //! so only a caller that can walk away can promise an answer on time.
 
+mod data;
 mod engine;
 mod host;
 

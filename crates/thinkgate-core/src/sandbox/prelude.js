@@ -18,8 +18,32 @@
 
   function lookUp(kind, key, staleWillDo, optional) {
     if (key.some((part) => part === null || part === undefined)) return null;
-    const slot = host.locate(kind, key.map(String), staleWillDo, optional);
-    return slot === undefined ? null : (check.records[slot] ??= host.load(slot, strict));
+    return host.locate(kind, key.map(String), staleWillDo, optional, check.records, strict);
+  }
+
+  // Results are large and seldom read, so each field is handed over when it is first asked for.
+  class Call {
+    #position;
+    #fields = {};
+
+    constructor(position) {
+      this.#position = position;
+    }
+
+    static {
+      for (const name of ["tool", "args", "result", "ok", "failed", "index"]) {
+        const get = function () {
+          return (this.#fields[name] ??= host.callField(this.#position, name, strict));
+        };
+        Object.defineProperty(this.prototype, name, { get });
+      }
+      Object.setPrototypeOf(this.prototype, strict);
+    }
+
+    toJSON() {
+      const { tool, args, result, ok, failed, index } = this;
+      return { tool, args, result, ok, failed, index };
+    }
   }
 
   function unknown() {
@@ -44,9 +68,9 @@
     record: (kind, ...key) => lookUp(kind, key, false, false) ?? unknown(),
     lastKnown: (kind, ...key) => lookUp(kind, key, true, false) ?? unknown(),
     find: (kind, ...key) => lookUp(kind, key, false, true),
-    allKnown: (kind) => host.allKnown(kind, strict),
-    calls: (...tools) => host.calls(tools, strict),
-    dialogue: () => host.dialogue(strict),
+    allKnown: (kind) => host.allKnown(kind, check.records, strict),
+    calls: (...tools) => host.calls(tools).map((position) => (check.calls[position] ??= new Call(position))),
+    dialogue: () => [...(check.dialogue ??= host.dialogue(strict))],
     fail: (message) => ({ violation: String(message) }),
     hoursSince: host.hoursSince,
     daysSince: host.daysSince,
@@ -67,6 +91,7 @@
   delete globalThis.queueMicrotask;
 
   const unnamed = [
+    Call,
     [].values(),
     ""[Symbol.iterator](),
     "".matchAll(/x/g),
@@ -91,7 +116,7 @@
   return {
     // The script's top level runs anew for each check, so its variables start afresh.
     begin(script) {
-      check = { args: host.arguments(strict), context: undefined, records: [], functions: undefined };
+      check = { args: host.arguments(strict), records: [], calls: [] };
       check.functions = script();
       return check.functions;
     },

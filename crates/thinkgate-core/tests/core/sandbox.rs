@@ -13,7 +13,8 @@ fn gate(script: &str) -> Gate {
 }
 
 fn run(gate: &Gate, arguments: serde_json::Value) -> CallVerdict {
-    let mut draft = Talk::opening("Pay.").proposing("pay", arguments);
+    let mut draft =
+        Talk::opening("Pay.").called("look", json!({}), json!({"due": 3})).proposing("pay", arguments);
     draft.context = Arc::new(json!({"limit": 5}));
     code_only(gate, &draft).calls.remove(0)
 }
@@ -78,7 +79,7 @@ fn nothing_survives_from_one_check_to_the_next() {
         "let runs = 0;
          function fine(args) {
            const places = [globalThis, Object.prototype, Array.prototype, Math, JSON, record, Error, fine, context,
-             Object.getPrototypeOf(args), Object.getPrototypeOf([].values()), Object.getPrototypeOf(function* () {}),
+             Object.getPrototypeOf(args), Object.getPrototypeOf(calls()[0]), Object.getPrototypeOf([].values()), Object.getPrototypeOf(function* () {}),
              Object.getOwnPropertyDescriptor(globalThis, 'context').get];
            const wasMarked = places.some((place) => Object.hasOwn(place, 'mark'));
            for (const place of places) Reflect.defineProperty(place, 'mark', { value: 1 });
@@ -97,6 +98,7 @@ fn a_misspelt_field_fails_the_check_with_its_line() {
         "there is no `amout` in the arguments; did you mean `amount`? (checks.js:2)"
     );
     assert!(failure("return context.user === 1").contains("there is no `user` in the context"));
+    assert!(failure("return calls()[0].sucess").contains("there is no `sucess`"));
     assert!(failure("return record('ordr', 1)").contains("unknown kind of record `ordr`"));
 }
 
@@ -119,6 +121,9 @@ fn helpers_compute_dates_and_money() {
     );
     holds("cents(0.1 + 0.2) === 30 && cents('19.99') === 1999 && money(650) === '6.50'");
     holds("isWholeCents(9.1) && !isWholeCents(9.005) && !isWholeCents(true) && !isWholeCents('9')");
+    holds(
+        r#"JSON.stringify(calls()) === '[{"tool":"look","args":{},"result":{"due":3},"ok":true,"failed":false,"index":1}]'"#,
+    );
     holds("tool === 'pay' && context.limit === 5 && !('other' in args) && dialogue()[0].text === 'Pay.'");
 }
 
