@@ -161,9 +161,10 @@ function refund_destination({ order_id, payment_method_id: id }) {
 
 function giftCardCovers({ order_id, payment_method_id: id }, due) {
   if (!id.startsWith("gift_card") || due <= 0) return true;
-  if (allKnown("user").length === 0) return fail(`Look up the user first, to see that ${id} holds the $${money(due)} due.`);
+  if (allKnown("user").length === 0) return fail(`Look up the user first, to see the balance of ${id}.`);
   const card = methodsOf(record("user", ownerOf(order_id))).find((method) => method.id === id);
-  return !card || cents(card.balance) >= due || fail(`${id} holds $${money(cents(card.balance))}, but $${money(due)} is due.`);
+  if (!card || cents(card.balance) >= due) return true;
+  return fail(`${id} holds $${money(cents(card.balance))}, but $${money(due)} is due.`);
 }
 
 function gift_card_covers_total(args) {
@@ -173,7 +174,8 @@ function gift_card_covers_total(args) {
 function gift_card_covers_difference(args) {
   const changes = replacements(args);
   if (changes.some(({ variant }) => !variant)) return null;
-  return giftCardCovers(args, changes.reduce((sum, { old, variant }) => sum + cents(variant.price) - cents(old.price), 0));
+  const due = changes.reduce((sum, { old, variant }) => sum + cents(variant.price) - cents(old.price), 0);
+  return giftCardCovers(args, due);
 }
 
 // Consent
@@ -187,15 +189,15 @@ function plain_yes() {
   const { text } = lastReply();
   const yes = /(^|[.!,\n])\W*(yes|yeah|yep|confirm(ed)?|i confirm|(please )?(go ahead|proceed))\b/i;
   const casualYes = /^\W*(ok(ay)?|sure|fine|sounds good|do it)\b[^?]{0,20}$/i;
-  const doubt = /^\W*no\b[,.!]|\b(wait|hold (on|off)|not yet|never mind|(do not|don['’]t) (proceed|go ahead|do))\b/i;
-  return (yes.test(text) || casualYes.test(text)) && !doubt.test(text);
+  const doubt = /^\W*no\b[,.!]|\b(wait|hold (on|off)|not yet|never mind|changed my mind)\b/i;
+  const refusal = /\b(but (please )?(do not|don['’]t)|(do not|don['’]t) (proceed|go ahead|do))\b/i;
+  return (yes.test(text) || casualYes.test(text)) && !doubt.test(text) && !refusal.test(text);
 }
 
 // Until the agent has looked something up and reported back, there are no details to confirm.
 function details_given() {
-  const [first] = calls();
-  const reply = lastReply();
-  return first !== undefined && dialogue().some(({ role, index }) => role === "assistant" && first.index < index && index < reply.index);
+  const [from, to] = [calls()[0]?.index, lastReply().index];
+  return dialogue().some(({ role, index }) => role === "assistant" && from < index && index < to);
 }
 
 function deed() {
@@ -208,7 +210,8 @@ function deed() {
 // How people refer to things
 
 function split(things, isChosen, namesOf) {
-  return { chosen: things.filter(isChosen).map(namesOf), others: things.filter((thing) => !isChosen(thing)).map(namesOf) };
+  const others = things.filter((thing) => !isChosen(thing));
+  return { chosen: things.filter(isChosen).map(namesOf), others: others.map(namesOf) };
 }
 
 // A "Mechanical Keyboard" is also "the keyboard", and a "Luggage Set" is "the luggage".
@@ -236,8 +239,9 @@ function items({ order_id, item_ids }) {
   const distinct = [...new Map(lastKnown("order", order_id).items.map((item) => [item.item_id, item])).values()];
   const namesOf = (item) => {
     const hasTwin = distinct.some((other) => other !== item && other.name === item.name);
-    const traits = hasTwin ? features(Object.values(item.options)).map((value) => [value, productNames(item.name)[1]]) : [];
-    return [item.item_id, item.price, ...productNames(item.name), ...traits];
+    const names = productNames(item.name);
+    const traits = hasTwin ? features(Object.values(item.options)).map((value) => [value, names[1]]) : [];
+    return [item.item_id, item.price, ...names, ...traits];
   };
   return split(distinct, (item) => item_ids.includes(item.item_id), namesOf);
 }

@@ -3,6 +3,8 @@
 #![cfg(test)]
 
 mod airline;
+mod bfcl;
+mod retail;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

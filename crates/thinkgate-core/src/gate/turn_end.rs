@@ -11,7 +11,7 @@ use crate::finding_id::UNRESOLVED_ERROR;
 use crate::history::{Entry, Outcome};
 use crate::text::{excerpt, has_word_starting, words_of};
 use crate::{
-    Decision, Evidence, Finding, Query, Question, QuestionKind, Role, Segment, Source, Speaker, Tool, View,
+    Decision, Evidence, Finding, Query, Question, QuestionKind, Role, Segment, Source, Speaker, View,
 };
 
 const NO_TOOL: &str = "none";
@@ -49,16 +49,21 @@ pub fn stem(word: &str) -> &str {
     word.char_indices().nth(4).map_or(word, |(end, _)| &word[..end])
 }
 
-/// How many words of a tool's name the error has. Those of the failed tool's name only repeat what
-/// was tried, so they count for half.
+/// How well an error calls for a tool: nothing unless it has half the words of the tool's name.
+/// Those of the failed tool's name only repeat what was tried, so they merely break ties.
 pub fn bearing(tool: &str, failed: Entry<'_>) -> usize {
     let error = excerpt(failed.result_text(), LONGEST_ERROR);
     let (said, tried) = (words_of(&error), words_of(&failed.call().name));
-    let weight = |word: &String| match word.len() > 3 && said.iter().any(|other| stem(other) == stem(word)) {
-        true => 2 - usize::from(tried.contains(word)),
-        false => 0,
+    let (repeated, own): (Vec<_>, Vec<_>) = telling_words(tool).partition(|word| tried.contains(word));
+    let shared = match signs_in(tool) && signs_in(&error) {
+        true => 2,
+        false => own.iter().filter(|word| said.iter().any(|other| stem(other) == stem(word))).count(),
     };
-    words_of(tool).iter().map(weight).sum::<usize>() + 3 * usize::from(signs_in(tool) && signs_in(&error))
+    if shared == 0 || 2 * shared < own.len() { 0 } else { 2 * shared + usize::from(!repeated.is_empty()) }
+}
+
+pub fn telling_words(tool: &str) -> impl Iterator<Item = String> {
+    words_of(tool).into_iter().filter(|word| word.len() > 3)
 }
 
 pub fn unresolved_error(inquiry: &mut Inquiry) -> Option<Finding> {
@@ -89,16 +94,17 @@ pub fn unresolved_error(inquiry: &mut Inquiry) -> Option<Finding> {
     Some(Finding::new(UNRESOLVED_ERROR, Source::Judge, Decision::SendBack, message).with_evidence(evidence))
 }
 
-/// The few tools whose names share most with the error, since a judge pays for every option. One
-/// that has been tried since the error is no news to the agent.
+/// The tools that the error calls for most, since a judge pays for every option. One that has been
+/// tried since the error is no news to the agent.
 fn likely_tools(scene: &Scene, failed: Entry<'_>) -> IndexMap<String, Option<String>> {
     let since = || calls_this_turn(scene).take_while(|entry| entry.message_index() >= failed.message_index());
-    let untried = scene.toolset().iter().filter(|tool| since().all(|entry| entry.call().name != tool.name));
-    let mut tools: Vec<_> =
-        untried.map(|tool| (bearing(&tool.name, failed), tool)).filter(|(bearing, _)| *bearing > 1).collect();
-    tools.sort_by_key(|(bearing, _)| std::cmp::Reverse(*bearing));
-    let option = |(_, tool): (usize, &Tool)| {
-        (tool.name.clone(), Some(format!("It is necessary to {}.", words_of(&tool.name).join(" "))))
-    };
-    tools.into_iter().take(TOOLS_OFFERED).map(option).collect()
+    let ranked: Vec<_> =
+        scene.toolset().iter().map(|tool| (bearing(&tool.name, failed), &tool.name)).collect();
+    let best = ranked.iter().map(|(bearing, _)| *bearing).max().filter(|best| *best > 0);
+    ranked
+        .into_iter()
+        .filter(|(bearing, tool)| Some(*bearing) == best && since().all(|entry| entry.call().name != **tool))
+        .take(TOOLS_OFFERED)
+        .map(|(_, tool)| (tool.clone(), Some(format!("It is necessary to {}.", words_of(tool).join(" ")))))
+        .collect()
 }

@@ -128,13 +128,14 @@ fn an_amount_is_bound_however_it_is_written() {
         ("I can refund $6.50.", "Yes.", 6.5, 65.0),
         ("I can refund 6.5.", "Yes.", 6.5, 6.0),
         ("I can refund 1,200 dollars.", "Yes.", 1200.0, 200.0),
-        ("Ich erstatte 1.200,50 €.", "Ja.", 1200.5, 1200.0),
+        ("Ich erstatte 1.200,50 €.", "Ok.", 1200.5, 1200.0),
         ("Your order was $20. I can refund $6.50.", "Yes.", 6.5, 20.0),
         ("I can refund $3 for the fries and $3 for the cola.", "Yes.", 6.0, 9.0),
         ("I can refund $5 or $10.", "The $10, please.", 10.0, 5.0),
         ("I can refund $5 or $10.", "10", 10.0, 7.0),
         ("I can refund $5.", "No, make it $8.", 8.0, 5.0),
         ("I can refund $5.", "Yes. I did pay $20, you know.", 5.0, 20.0),
+        ("I can refund $5.", "Sounds good.", 5.0, 50.0),
         ("How can I help?", "Refund me $50.", 50.0, 500.0),
     ] {
         let passes =
@@ -144,9 +145,16 @@ fn an_amount_is_bound_however_it_is_written() {
 }
 
 #[test]
-fn a_price_that_the_user_only_mentions_binds_nothing() {
-    let talk = Talk::opening("Please refund my $20 order's missing fries.");
-    assert!(passes(&talk, "issue_refund", json!({"amount": 3.5})));
+fn a_figure_that_is_no_proposal_binds_nothing() {
+    let paid = exchange("Refund $5?", "Yes.").called("issue_refund", json!({"amount": 5}), "Done");
+    for talk in [
+        Talk::opening("Please refund my $20 order's missing fries."),
+        exchange("Your order came to $20.", "The fries are missing."),
+        exchange("A refund takes 2.5 days. Go on?", "Yes."),
+        paid.agent("I have refunded $5.").user("Now the fries."),
+    ] {
+        assert!(passes(&talk, "issue_refund", json!({"amount": 3.5})), "{:?}", talk.0);
+    }
 }
 
 #[test]

@@ -72,6 +72,16 @@ fn an_error_vouches_for_an_identifier_that_it_suggests_but_not_one_that_it_refus
 }
 
 #[test]
+fn an_identifier_that_a_tool_could_not_find_is_unknown_even_if_the_user_gave_it() {
+    let told = |error: &str| Talk::opening("Close T-1.").called("get", json!({"ticket_id": "T-1"}), error);
+    let denied = || told("Error: ticket not found");
+    assert_eq!(closing(denied(), "T-1"), "unknown_identifier");
+    assert_eq!(closing(denied().user("T-1 is there now."), "T-1"), "");
+    assert_eq!(closing(denied().called("list", json!({}), json!(["T-1"])), "T-1"), "");
+    assert_eq!(closing(told("Error: attachment not found"), "T-1"), "");
+}
+
+#[test]
 fn identifiers_that_a_caller_may_choose_are_left_alone() {
     for (tool, arguments, expected) in [
         ("create_ticket", json!({"ticket_id": "T-5"}), ""),
@@ -159,6 +169,7 @@ fn a_turn_may_not_end_on_a_requirement_that_a_tool_can_meet() {
     assert!(ending(failed(UNLOCKED)).unwrap().contains("`lock_doors` meets"));
     assert!(ending(failed("Error: nobody is logged in")).unwrap().contains("`user_login` meets"));
     assert_eq!(ending(failed("Error: the mode must be positive")), None);
+    assert_eq!(ending(failed("Error: the engine must be cold")), None);
     assert_eq!(ending(failed("Error: the doors are jammed")), None);
     assert_eq!(ending(failed(UNLOCKED).called("lock_doors", json!({}), "Error: jammed")), None);
     assert_eq!(ending(failed(UNLOCKED).called("start_engine", json!({}), "Running")), None);

@@ -1,71 +1,109 @@
 //! Whether a sum of money is the one that was agreed.
 
+use std::collections::HashSet;
+
 use super::choice::{Grammar, Stance};
 use super::passage::{Passage, Word, spelling};
 use super::talk::{Talk, about};
-use super::{Conflict, assents};
+use super::{Conflict, Search, assents};
+use crate::history::Outcome;
 
-/// The newest exchange that puts a figure on the action decides. A figure that the user merely
-/// mentions, such as what they once paid, is no proposal.
-pub fn conflict(amount: f64, talks: &[Talk<'_>], grammar: &Grammar, action: &[String]) -> Option<Conflict> {
-    let amount = spelling(amount);
+/// The newest exchange that puts a figure on the action decides. A figure that is merely mentioned,
+/// such as what the user once paid, is no proposal.
+pub fn conflict(search: &Search<'_>, amount: f64, talks: &[Talk<'_>]) -> Option<Conflict> {
+    let reader = Reader { amount: spelling(amount), grammar: &search.grammar };
+    let (amount, action, settled) = (reader.amount.as_str(), &search.reference.action, settled(search));
     for (depth, talk) in talks.iter().enumerate() {
-        let spoken = talk.words();
-        let conflict = |agreed: Vec<&str>| Conflict {
-            chosen: amount.clone(),
-            agreed: agreed.into_iter().map(String::from).collect(),
-            depth,
-        };
-        let on_action = about(&spoken.proposal, action);
-        let proposal = if figures(&on_action, grammar).is_empty() { &spoken.proposal } else { &on_action };
-        let offered = figures(proposal, grammar);
-        let mut wanted = figures(&spoken.reply, grammar);
-        if offered.is_empty() {
-            wanted = demands(&spoken.reply, grammar);
-        } else if assents(&spoken.reply) {
-            wanted.retain(|figure| offered.contains(figure));
+        let (proposal, reply) = (&talk.words().proposal, &talk.words().reply);
+        let (is_accepted, on_action) = (assents(reply), about(proposal, action));
+        let mut offered = reader.figures(&on_action);
+        if offered.is_empty() && (is_accepted || action.is_empty()) {
+            offered = reader.figures(proposal);
         }
-        match stance(&spoken.reply, &amount, grammar) {
-            Stance::Refused => return Some(conflict(wanted)),
-            Stance::Named if offered.is_empty() || wanted.is_empty() && !assents(&spoken.reply) => {
-                return None;
-            }
+        let mut wanted = if offered.is_empty() { reader.demands(reply) } else { reader.figures(reply) };
+        if is_accepted && !offered.is_empty() {
+            let on_offer: HashSet<_> = offered.iter().collect();
+            wanted.retain(|figure| on_offer.contains(figure));
+        }
+        let conflict = |agreed: Vec<&str>| {
+            Some(Conflict {
+                chosen: amount.into(),
+                agreed: agreed.into_iter().map(String::from).collect(),
+                depth,
+            })
+        };
+        match reader.stance(reply) {
+            Stance::Refused => return conflict(wanted),
+            Stance::Named if offered.is_empty() || wanted.is_empty() && !is_accepted => return None,
             _ => {}
         }
-        let agreed = if wanted.is_empty() { offered } else { wanted };
-        if !agreed.is_empty() {
-            let total = spelling(agreed.iter().filter_map(|figure| figure.parse::<f64>().ok()).sum());
-            return (total != amount && !agreed.contains(&amount.as_str())).then(|| conflict(agreed));
+        let mut agreed = if wanted.is_empty() { offered } else { wanted };
+        let total = spelling(agreed.iter().filter_map(|figure| figure.parse::<f64>().ok()).sum());
+        if agreed.contains(&amount) || !agreed.is_empty() && total == amount {
+            return None;
         }
-        if stance(&spoken.proposal, &amount, grammar) == Stance::Named {
+        agreed.retain(|figure| depth == 0 && is_accepted || !settled.contains(*figure));
+        if !agreed.is_empty() {
+            return conflict(agreed);
+        }
+        if reader.stance(proposal) == Stance::Named {
             return None;
         }
     }
     None
 }
 
-fn stance(passage: &Passage, amount: &str, grammar: &Grammar) -> Stance {
-    let places = passage.words.iter().enumerate().filter(|(_, word)| word.text == amount);
-    places.map(|(at, _)| grammar.stance(&passage.words, at, &[])).max().unwrap_or(Stance::Silent)
+/// The numbers that earlier calls of the tool carried. Talk of those is about what is done.
+fn settled(search: &Search<'_>) -> HashSet<String> {
+    let earlier = search.scene.earlier_calls().filter(|entry| entry.call().name == search.scene.tool_name());
+    earlier
+        .filter(|entry| entry.outcome() == Outcome::Succeeded)
+        .filter_map(|entry| entry.arguments().ok())
+        .flat_map(|arguments| arguments.iter().filter_map(|(_, value)| value.as_f64()))
+        .map(spelling)
+        .collect()
 }
 
-/// The sums of money that a passage names and does not refuse.
-fn figures<'a>(passage: &'a Passage, grammar: &Grammar) -> Vec<&'a str> {
-    let words = &passage.words;
-    let is_figure = |at: &usize| {
-        (words[*at].has_currency || words[*at].has_cents) && grammar.stance(words, *at, &[]) == Stance::Named
-    };
-    (0..words.len()).filter(is_figure).map(|at| words[at].text.as_str()).collect()
+struct Reader<'a> {
+    amount: String,
+    grammar: &'a Grammar,
 }
 
-/// The figures that follow a word for the action, as in "refund me $5" but not "refund my $20 order".
-fn demands<'a>(reply: &'a Passage, grammar: &Grammar) -> Vec<&'a str> {
-    let is_link = |word: &&Word| ["me", "us", "of", "just", "only"].contains(&word.text.as_str());
-    let is_demand = |at: &usize| {
-        let before = reply.words[..*at].iter().rev().find(|word| !is_link(word));
-        reply.words[*at].has_currency
-            && before.is_some_and(|word| grammar.own_words.contains(&word.text))
-            && grammar.stance(&reply.words, *at, &[]) == Stance::Named
-    };
-    (0..reply.words.len()).filter(is_demand).map(|at| reply.words[at].text.as_str()).collect()
+impl Reader<'_> {
+    fn stance(&self, passage: &Passage) -> Stance {
+        let places = passage.words.iter().enumerate().filter(|(_, word)| word.text == self.amount);
+        places.map(|(at, _)| self.grammar.stance(&passage.words, at, &[])).max().unwrap_or(Stance::Silent)
+    }
+
+    /// The sums of money in a passage. A bare `2.5` may as well be a number of days.
+    fn figures<'p>(&self, passage: &'p Passage) -> Vec<&'p str> {
+        self.named(passage, |word, before| {
+            word.has_currency || word.has_cents && (word.text == self.amount || self.names_action(before))
+        })
+    }
+
+    /// The figure in "refund me $5", but not the one in "refund my $20 order".
+    fn demands<'p>(&self, reply: &'p Passage) -> Vec<&'p str> {
+        self.named(reply, |word, before| word.has_currency && self.names_action(before))
+    }
+
+    fn named<'p>(&self, passage: &'p Passage, is_wanted: impl Fn(&Word, &[Word]) -> bool) -> Vec<&'p str> {
+        let words = &passage.words;
+        (0..words.len())
+            .filter(|at| {
+                is_wanted(&words[*at], &words[..*at]) && self.grammar.stance(words, *at, &[]) == Stance::Named
+            })
+            .map(|at| words[at].text.as_str())
+            .collect()
+    }
+
+    fn names_action(&self, before: &[Word]) -> bool {
+        let is_link =
+            |word: &&Word| ["me", "us", "you", "of", "is", "just", "only"].contains(&word.text.as_str());
+        before
+            .iter()
+            .rev()
+            .find(|word| !is_link(word))
+            .is_some_and(|word| self.grammar.own_words.contains(&word.text))
+    }
 }

@@ -84,18 +84,17 @@ fn conflict(
 ) -> Result<Option<Conflict>, String> {
     let own_words =
         [words_of(scene.tool_name()), words_of(&reference.name), reference.action.clone()].concat();
-    let grammar = Grammar { exclusive: reference.exclusive, own_words };
+    let search = Search { scene, reference, grammar: Grammar { exclusive: reference.exclusive, own_words } };
     if !matches!(reference.subject, Subject::Candidates(_)) {
         let amount = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
         let amount = amount.ok_or("an amount is a number or null")?;
-        return Ok(amount::conflict(amount, talks, &grammar, &reference.action));
+        return Ok(amount::conflict(&search, amount, talks));
     }
     let listed = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     let choices: Vec<_> =
         listed.iter().map(Choice::deserialize).collect::<Result<_, _>>().map_err(|error| {
             format!("expected `{{ chosen, others }}`, each a list of lists of names: {error}")
         })?;
-    let search = Search { scene, reference, grammar };
     Ok(choices.iter().find_map(|choice| search.conflict(choice, talks)))
 }
 

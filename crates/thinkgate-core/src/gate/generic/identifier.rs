@@ -1,13 +1,16 @@
-//! Finds identifiers that the agent made up.
+//! Finds identifiers that the agent made up, or that a tool has said do not exist.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use crate::finding_id::UNKNOWN_IDENTIFIER;
 use crate::gate::Scene;
 use crate::history::{Entry, Outcome};
 use crate::records::key_part;
-use crate::text::{excerpt, has_word, words_of};
-use crate::{Decision, Finding, Role, Source, Tool};
+use crate::text::{excerpt, folded, has_word, words_of};
+use crate::{Decision, Evidence, Finding, Role, Source, Tool};
 
 const CREATING_VERBS: [&str; 11] =
     ["create", "add", "new", "register", "insert", "open", "put", "upsert", "save", "store", "write"];
@@ -24,17 +27,45 @@ const LONGEST_TYPED: usize = 64;
 pub fn finding(scene: &Scene) -> Option<Finding> {
     let mut identifiers = Vec::new();
     collect("", "", scene.arguments()?.value(), &mut identifiers);
-    let unknown: Vec<_> = identifiers
-        .iter()
-        .filter(|found| !found.is_created_by(scene.tool_name()) && !is_known(scene, &found.value))
-        .take(MOST_NAMED)
-        .map(|found| format!("`{}` ({})", excerpt(&found.value, 80), excerpt(found.name, 60)))
-        .collect();
-    let message = || {
-        format!("Neither the user nor any tool gave {}. Look up or ask for the real one.", unknown.join(", "))
-    };
-    (!unknown.is_empty())
-        .then(|| Finding::new(UNKNOWN_IDENTIFIER, Source::Code, Decision::SendBack, message()))
+    identifiers.retain(|found| !found.is_created_by(scene.tool_name()));
+    let finding = |message| Finding::new(UNKNOWN_IDENTIFIER, Source::Code, Decision::SendBack, message);
+    let unknown = identifiers.iter().filter(|found| !is_known(scene, &found.value));
+    let unknown: Vec<_> = unknown.take(MOST_NAMED).map(Identifier::shown).collect();
+    if !unknown.is_empty() {
+        let unknown = unknown.join(", ");
+        return Some(finding(format!(
+            "Neither the user nor any tool gave {unknown}. Look up or ask for the real one."
+        )));
+    }
+    let (found, denial) = identifiers.iter().find_map(|found| Some((found, denial(scene, found)?)))?;
+    let message = format!(
+        "`{}` could not find {}. Look up or ask for the real one.",
+        denial.call().name,
+        found.shown()
+    );
+    Some(finding(message).with_evidence(vec![Evidence::turn(denial.result_index())]))
+}
+
+/// The call that was told that this, its only id, does not exist, if nothing has shown it to exist
+/// and the user has not insisted on it since.
+fn denial<'a>(scene: &'a Scene, identifier: &Identifier<'_>) -> Option<Entry<'a>> {
+    static NOT_FOUND: LazyLock<Regex> = crate::pattern!(r"(?i-u)not found|no such|does not exist");
+    let has_it = |text: &str| has_word(text, &identifier.value);
+    let last = scene.earlier_calls().rev().find(|entry| has_it(&entry.call().arguments))?;
+    if last.outcome() != Outcome::Failed || !NOT_FOUND.is_match(last.result_text()) {
+        return None;
+    }
+    let mut sent = Vec::new();
+    collect("", "", last.arguments().ok()?.value(), &mut sent);
+    let mut since = scene.earlier_messages().iter().skip(last.result_index());
+    // "Invoice not found" for a booking's id says nothing about the booking.
+    let is_about_it =
+        words_of(identifier.name).first().is_some_and(|thing| has_word(&folded(last.result_text()), thing));
+    let is_denied = matches!(sent.as_slice(), [only] if only.name == identifier.name && only.value == identifier.value)
+        && is_about_it
+        && !since.any(|message| message.role == Role::User && has_it(&message.text))
+        && !scene.earlier_calls().any(|entry| vouches(entry, &identifier.value));
+    is_denied.then_some(last)
 }
 
 struct Identifier<'a> {
@@ -60,6 +91,10 @@ fn collect<'a>(parent: &'a str, name: &'a str, value: &'a Value, found: &mut Vec
 }
 
 impl Identifier<'_> {
+    fn shown(&self) -> String {
+        format!("`{}` ({})", excerpt(&self.value, 80), excerpt(self.name, 60))
+    }
+
     fn is_created_by(&self, tool: &str) -> bool {
         let (tool, mut thing) = (words_of(tool), words_of(self.name));
         thing.pop();

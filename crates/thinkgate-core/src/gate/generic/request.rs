@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::Trigger;
 use crate::gate::Scene;
 use crate::gate::agreement::is_assent;
-use crate::gate::turn_end::{bearing, calls_this_turn, signs_in, stem, unmet_requirement};
+use crate::gate::turn_end::{bearing, calls_this_turn, signs_in, stem, telling_words, unmet_requirement};
 use crate::gate::view::exchanges;
 use crate::history::Outcome;
 use crate::text::{folded, has_word_starting, words_of};
@@ -34,7 +34,7 @@ const FINAL_VERBS: [&str; 20] = [
     "book",
     "buy",
 ];
-const SHORTEST_DICTATION: usize = 6;
+const SHORTEST_DICTATION: usize = 3;
 
 pub fn goes_without_asking(scene: &Scene) -> bool {
     let tool = scene.tool_name();
@@ -47,10 +47,6 @@ pub fn goes_without_asking(scene: &Scene) -> bool {
         || is_assent(&reply) && telling_words(tool).any(|word| has_word_starting(&offer, stem(&word)))
         || is_dictated(scene, &reply)
         || prepares_another(scene, &reply)
-}
-
-fn telling_words(tool: &str) -> impl Iterator<Item = String> {
-    words_of(tool).into_iter().filter(|word| word.len() > 3)
 }
 
 /// Whether the user gave, in quotation marks, a text that the call carries.
