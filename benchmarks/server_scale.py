@@ -23,11 +23,15 @@ SEEDED, ROUNDS = 100, 200
 # An id is four letters, 15 hex digits of time, and a random tail.
 COPY = "substr(id, 1, 4) || stamp || substr(id, 20)"
 COPIES = [
-    f"INSERT INTO decisions SELECT {COPY}, replace(summary, id, {COPY}), replace(detail, id, {COPY})"
-    " FROM stamps CROSS JOIN seed_decisions",
+    (
+        f"INSERT INTO decisions SELECT {COPY}, replace(summary, id, {COPY}), replace(detail, id, {COPY})"
+        " FROM stamps CROSS JOIN seed_decisions"
+    ),
     f"INSERT INTO tags SELECT tag, {COPY} FROM stamps CROSS JOIN seed_tags",
-    f"INSERT INTO reviews SELECT {COPY}, conversation || stamp, fingerprint, agent, status, expires_at,"
-    f" told, replace(body, id, {COPY}) FROM stamps CROSS JOIN seed_reviews",
+    (
+        f"INSERT INTO reviews SELECT {COPY}, conversation || stamp, fingerprint, agent, status, expires_at,"
+        f" told, replace(body, id, {COPY}) FROM stamps CROSS JOIN seed_reviews"
+    ),
 ]
 
 

@@ -56,7 +56,9 @@ def environment(**extra: str) -> dict[str, str]:
 
 def thinkgate(*arguments: object, **env: str) -> subprocess.CompletedProcess[str]:
     command = [os.environ["THINKGATE_BIN"], *map(str, arguments)]
-    return subprocess.run(command, env=environment(**env), capture_output=True, text=True, timeout=60)
+    return subprocess.run(
+        command, check=False, env=environment(**env), capture_output=True, text=True, timeout=60
+    )
 
 
 class Served:
