@@ -15,6 +15,7 @@ const WAIT_FOR_CONNECTION: Duration = Duration::from_secs(10);
 const SQLITE_READERS: u32 = 4;
 const POSTGRES_CONNECTIONS: u32 = 16;
 const ROWS_PER_INSERT: usize = 128;
+const FEW_ROWS: usize = 8;
 
 /// `synchronous = FULL` makes a commit survive a power cut, and `secure_delete` wipes deleted text.
 const SQLITE_SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
@@ -142,8 +143,8 @@ impl From<&str> for Cell {
 
 /// Inserts many rows with few statements, and gives the number written.
 ///
-/// Rows go in sorted, so that two transactions cannot deadlock, and in powers of two, so that few
-/// statements need preparing.
+/// Rows go in sorted, so that two transactions cannot deadlock. More than a few go in powers of two,
+/// so that few statements need preparing.
 pub(crate) async fn insert<const N: usize>(
     connection: &mut AnyConnection,
     table: &'static str,
@@ -154,7 +155,8 @@ pub(crate) async fn insert<const N: usize>(
     let mut rows = rows.into_iter();
     let mut written = 0;
     while rows.len() > 0 {
-        let count = ROWS_PER_INSERT.min(1 << rows.len().ilog2());
+        let left = rows.len();
+        let count = if left <= FEW_ROWS { left } else { ROWS_PER_INSERT.min(1 << left.ilog2()) };
         let tuples: Vec<String> = (0..count).map(|row| placeholders(row * N + 1, N)).collect();
         let sql = format!("INSERT INTO {table} VALUES {} {on_conflict}", tuples.join(","));
         let cells = rows.by_ref().take(count).flatten();

@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "URL", env = "THINKGATE_WEBHOOK_URL", hide_env_values = true)]
     webhook_url: Option<Url>,
     #[command(flatten)]
-    gate: GateArgs,
+    gate: Box<GateArgs>,
 }
 
 /// The options that find the server's database.
@@ -60,7 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     config.public_url = args.public_url.or(config.public_url);
     config.webhook_url = args.webhook_url.or(config.webhook_url);
     config.proxy.upstream = args.upstream.or(config.proxy.upstream);
-    let gate = with_defaults(args.gate, config.gate.clone());
+    let gate = with_defaults(*args.gate, config.gate.clone());
 
     let _telemetry = telemetry::start()?;
     let service = Service::new(gate.checker()?, Store::open(&config.db).await?, config.service_options());
