@@ -4,6 +4,8 @@ const CABINS = ["basic_economy", "economy", "business"];
 const MEMBERSHIPS = ["regular", "silver", "gold"];
 const MOST_PASSENGERS = 5;
 const MOST_PAYMENTS = { certificate: 1, credit_card: 1, gift_card: 3 };
+const CHANGES = ["update_reservation_flights", "update_reservation_baggages", "update_reservation_passengers"];
+const REASON_WORDS = ["reason", "Reason", "why", "Why", "because", "due to"];
 const BAG_FEE = 50;
 const INSURANCE_FEE = 30;
 const FREE_CANCELLATION_HOURS = 24;
@@ -13,11 +15,13 @@ const CERTIFICATE_PER_PASSENGER = { cancelled: 100, delayed: 50 };
 const memo = {};
 
 const isBooking = () => (memo.tool ??= tool) === "book_reservation";
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+const sum = (numbers) => numbers.reduce((one, other) => one + other, 0);
 // An application's own schemas may let a list item through without its fields.
 const field = (item, name) => (name in item ? item[name] : "");
+const pluck = (items, name) => items.map((item) => field(item, name));
+const total = (payments) => sum(pluck(payments, "amount").map(Number));
 const turns = () => (memo.turns ??= dialogue());
-const saidBy = (role) => (memo[role] ??= turns().filter((turn) => turn.role === role).map((turn) => turn.text).join("\n"));
+const saidBy = (role) => (memo[role] ??= pluck(turns().filter((turn) => turn.role === role), "text").join("\n"));
 const verdict = (problems) => problems.length === 0 || fail(problems.join(" "));
 
 // The booking as proposed, or the reservation that the call changes.
@@ -29,12 +33,13 @@ function trip(args) {
 
 // An earlier call of the same draft has no result yet, so its effect is worked out from its arguments.
 function afterEarlierCalls(known) {
-  const isOpen = (call) => !call.ok && !call.failed && field(call.args, "reservation_id") === known.reservation_id;
-  const open = calls("update_reservation_flights", "update_reservation_baggages", "update_reservation_passengers", "cancel_reservation").filter(isOpen);
+  const id = known.reservation_id;
+  const isOpen = (call) => !call.ok && !call.failed && field(call.args, "reservation_id") === id;
+  const open = calls(...CHANGES, "cancel_reservation").filter(isOpen);
   if (open.length === 0) return known;
   const timedOut = open.some((call) => call.result !== "");
-  const needsNewFlights = open.some((call) => "flights" in call.args) && ["update_reservation_flights", "cancel_reservation"].includes(tool);
-  if (timedOut || needsNewFlights) return record("reservation", known.reservation_id);
+  const readsFlights = tool === "update_reservation_flights" || tool === "cancel_reservation";
+  if (timedOut || (readsFlights && open.some((call) => "flights" in call.args))) return record("reservation", id);
   const effects = open.map((call) => (call.tool === "cancel_reservation" ? { status: "cancelled" } : call.args));
   return Object.assign({}, known, ...effects);
 }
@@ -62,7 +67,7 @@ function identified(args) {
   if (turns().some(({ role, text }) => role === "user" && text.includes(id))) return true;
   const bare = (text) => text.toLowerCase().replace(/[\s_\\-]/g, "");
   return bare(saidBy("user")).includes(bare(id)) ||
-    fail("The user has not given the user id of the account that this call acts on. Ask for it, and act only on their own account.");
+    fail("The user has not given the user id of this account. Ask for theirs, and act only on that account.");
 }
 
 function still_active(args) {
@@ -87,22 +92,24 @@ function legs(args) {
 }
 
 const legsToBuy = (args) => (changesCabin(args) ? legs(args) : legs(args).filter((leg) => !leg.held));
-const keepsFlights = (args) => !isBooking() && legs(args).length === trip(args).flights.length && legs(args).every((leg) => leg.held);
+const keepsFlights = (args) =>
+  !isBooking() && legs(args).length === trip(args).flights.length && legs(args).every((leg) => leg.held);
 
 const onlyDowngrades = (args) => CABINS.indexOf(args.cabin) < CABINS.indexOf(trip(args).cabin) && keepsFlights(args);
 
 // Whatever may cost the user money must have turned up in a search, or nobody knew its price.
 function flights_open(args) {
   const closed = legsToBuy(args).filter((leg) => (statusOf(leg) ?? "available") !== "available");
-  if (closed.length > 0) return verdict(closed.map((leg) => `${label(leg)} has the status "${statusOf(leg)}", so no seat on it can be sold.`));
-  return onlyDowngrades(args) || legsToBuy(args).every((leg) => offerFor(leg).status === "available") || fail("The search shows one of these flights as closed to booking.");
+  const isUnlisted = (leg) => !onlyDowngrades(args) && offerFor(leg).status !== "available";
+  const problem = (leg) => `${label(leg)} is ${statusOf(leg) ?? offerFor(leg).status}, so it cannot be booked.`;
+  return verdict((closed.length > 0 ? closed : legsToBuy(args).filter(isUnlisted)).map(problem));
 }
 
 function enough_seats(args) {
   const needed = trip(args).passengers.length;
   const seats = (leg) => find("flight", leg.flight_number, leg.date)?.available_seats[args.cabin] ?? needed;
   const full = legsToBuy(args).filter((leg) => seats(leg) < needed);
-  return verdict(full.map((leg) => `${label(leg)} has ${seats(leg)} seats left in ${args.cabin}, and this needs ${needed}.`));
+  return verdict(full.map((leg) => `${label(leg)} has ${seats(leg)} seats in ${args.cabin}; this needs ${needed}.`));
 }
 
 function route_matches(args) {
@@ -112,7 +119,8 @@ function route_matches(args) {
   const stops = [route[0]?.origin, ...route.map((leg) => leg.destination)];
   const end = flight_type === "round_trip" ? origin : destination;
   return (stops[0] === origin && stops.at(-1) === end && stops.includes(destination)) ||
-    fail(`The trip is ${flight_type} from ${origin} to ${destination}, but these flights go ${stops.join("-")}. List every flight of that trip, in order.`);
+    fail(`The trip is ${flight_type} from ${origin} to ${destination}, but these flights go ${stops.join("-")}. ` +
+      "List every flight of that trip, in order.");
 }
 
 // Minutes from the start of today. A time such as "01:00:00+1" is on the next day.
@@ -124,7 +132,7 @@ function minutesAt(leg, time) {
 function connectionProblem(first, next) {
   if (first.held && next.held && !isSame(first, next)) return null;
   const [from, to] = [first.held ?? offerFor(first), next.held ?? offerFor(next)];
-  if (from.destination !== to.origin) return `${label(first)} lands at ${from.destination}, but ${label(next)} leaves from ${to.origin}.`;
+  if (from.destination !== to.origin) return `${label(next)} leaves from ${to.origin}, not ${from.destination}.`;
   const isMissed = first.held || next.held
     ? next.date < first.date
     : minutesAt(next, to.scheduled_departure_time_est) < minutesAt(first, from.scheduled_arrival_time_est);
@@ -154,7 +162,7 @@ const hasCancelledLeg = (args) => trip(args).flights.some((leg) => statusOf(leg)
 
 function flown_part_untouched(args) {
   const flown = flownLegs(args);
-  if (flown.length > 0 && changesCabin(args)) return fail(`${label(flown[0])} has already left, so the cabin has to stay ${trip(args).cabin}.`);
+  if (flown.length > 0 && changesCabin(args)) return fail(`${label(flown[0])} has left, so the cabin must stay.`);
   const dropped = flown.filter((held) => !legs(args).some((leg) => leg.held === held));
   return verdict(dropped.map((leg) => `${label(leg)} has already left, so it has to stay in the list.`));
 }
@@ -164,10 +172,12 @@ const identity = (person) => `${field(person, "first_name")} ${field(person, "la
 function not_booked_twice(args) {
   const party = args.passengers.map(identity);
   const overlaps = (other) =>
-    other.flights.some((held) => legs(args).some((leg) => isSame(held, leg))) && other.passengers.some((person) => party.includes(identity(person)));
-  const earlier = calls("book_reservation").filter((call) => call.ok).map((call) => lastKnown("reservation", call.result.reservation_id));
-  const twin = earlier.find((other) => field(other, "status") !== "cancelled" && overlaps(other));
-  return !twin || fail(`Reservation ${twin.reservation_id}, just booked, already has one of these passengers on one of these flights.`);
+    field(other, "status") !== "cancelled" &&
+    other.flights.some((held) => legs(args).some((leg) => isSame(held, leg))) &&
+    other.passengers.some((person) => party.includes(identity(person)));
+  const booked = calls("book_reservation").filter((call) => call.ok);
+  const twin = booked.map((call) => lastKnown("reservation", call.result.reservation_id)).find(overlaps);
+  return !twin || fail(`Reservation ${twin.reservation_id} already has one of these people on one of these flights.`);
 }
 
 // Passengers and bags
@@ -178,7 +188,8 @@ function party_size({ passengers }) {
 
 function same_party_size(args) {
   const { length } = trip(args).passengers;
-  return args.passengers.length === length || fail(`The reservation has ${length} passengers and must keep exactly that many. A transfer will not help.`);
+  return args.passengers.length === length ||
+    fail(`The reservation has ${length} passengers and must keep exactly that many. A transfer will not help.`);
 }
 
 // People spell dates in many ways, so only the year's last digits are sought in what the user said.
@@ -193,12 +204,13 @@ function real_passengers(args) {
     allKnown("reservation").some((other) => isAmong(other.passengers, dob));
   const isKnown = (dob) => /^\d{4}-/.test(dob) && (isOnRecord(dob) || saidBy("user").includes(dob.slice(2, 4)));
   const invented = args.passengers.filter((person) => !isKnown(String(field(person, "dob"))));
-  return verdict(invented.map((person) => `Neither the user nor a record gave the date of birth of ${identity(person)}. Ask for it.`));
+  return verdict(invented.map((person) => `Nobody gave the date of birth of ${identity(person)}. Ask for it.`));
 }
 
 function bags_kept(args) {
   const held = trip(args).total_baggages;
-  return args.total_baggages >= held || fail(`The reservation has ${held} checked bags, and that number can only go up.`);
+  return args.total_baggages >= held ||
+    fail(`The reservation has ${held} checked bags, and that number can only go up.`);
 }
 
 function bag_allowance(args) {
@@ -207,12 +219,16 @@ function bag_allowance(args) {
   const due = (membership) => Math.max(0, args.total_baggages - free(membership));
   // Bags that were paid for before an upgrade may stay on the reservation as paid.
   const alreadyPaid = isBooking() ? 0 : nonfree_baggages;
-  const fits = (membership) => args.nonfree_baggages >= due(membership) && args.nonfree_baggages <= Math.max(due(membership), alreadyPaid);
+  const fits = (membership) =>
+    args.nonfree_baggages >= due(membership) && args.nonfree_baggages <= Math.max(due(membership), alreadyPaid);
   if (MEMBERSHIPS.every(fits)) return true;
-  if (!MEMBERSHIPS.some(fits) && !profileIfRead(args)) return fail(`No membership level makes ${args.nonfree_baggages} of ${args.total_baggages} bags paid ones here. Read the user's profile and count again.`);
+  if (!MEMBERSHIPS.some(fits) && !profileIfRead(args)) {
+    return fail("This nonfree_baggages is wrong at every membership level. Read the user's profile and count again.");
+  }
   const { membership } = profile(args);
   return fits(membership) ||
-    fail(`A ${membership} member with ${passengers.length} in ${cabin} has ${free(membership)} free bags, so nonfree_baggages is ${due(membership)}, not ${args.nonfree_baggages}.`);
+    fail(`A ${membership} member with ${passengers.length} in ${cabin} has ${free(membership)} free bags, ` +
+      `so nonfree_baggages is ${due(membership)}, not ${args.nonfree_baggages}.`);
 }
 
 function without_bags({ total_baggages }) {
@@ -230,16 +246,17 @@ function insurance_came_up() {
 // Payment
 
 const kindOf = (id) => Object.keys(MOST_PAYMENTS).find((kind) => id.startsWith(kind));
-const paymentIds = (args) => (isBooking() ? args.payment_methods.map((payment) => String(field(payment, "payment_id"))) : [args.payment_id]);
-const paidWith = (payments, id) => sum(payments.filter((payment) => field(payment, "payment_id") === id).map((payment) => Number(field(payment, "amount"))));
+const paymentIds = (args) => (isBooking() ? pluck(args.payment_methods, "payment_id").map(String) : [args.payment_id]);
+const paidWith = (payments, id) => total(payments.filter((payment) => field(payment, "payment_id") === id));
 
 function payment_on_file(args) {
-  const paidBefore = (id) => !isBooking() && trip(args).payment_history.some((payment) => payment.payment_id === id);
-  const isJustIssued = (id) => id !== "" && calls("send_certificate").some((call) => call.ok && JSON.stringify(call.result).includes(id));
-  const isOnFile = (id) => (profileIfRead(args) || !paidBefore(id) ? Object.hasOwn(profile(args).payment_methods, id) : true);
+  const onFile = () => Object.keys(profile(args).payment_methods);
+  const paidBefore = (id) => !isBooking() && pluck(trip(args).payment_history, "payment_id").includes(id);
+  const isJustIssued = (id) =>
+    id !== "" && calls("send_certificate").some((call) => call.ok && JSON.stringify(call.result).includes(id));
+  const isOnFile = (id) => (!profileIfRead(args) && paidBefore(id)) || onFile().includes(id);
   const foreign = paymentIds(args).filter((id) => !isOnFile(id) && !isJustIssued(id));
-  return foreign.length === 0 ||
-    fail(`The profile has no payment method "${foreign.join('", "')}". It has ${Object.keys(profile(args).payment_methods).join(", ")}.`);
+  return verdict(foreign.map((id) => `"${id}" is not among the user's payment methods: ${onFile().join(", ")}.`));
 }
 
 function payment_mix(args) {
@@ -266,22 +283,26 @@ function balance(args, id) {
   const { payment_methods } = profile(args);
   if (!Object.hasOwn(payment_methods, id)) return null;
   const uses = (call) => !call.failed && JSON.stringify(call.args).includes(`"${id}"`);
-  let spent = calls("book_reservation", "update_reservation_flights", "update_reservation_baggages").filter(uses);
+  let spent = calls("book_reservation", ...CHANGES).filter(uses);
   if (spent.length > 0) {
     const read = calls("get_user_details").findLast((call) => call.ok && call.result.user_id === owner(args));
     spent = spent.filter((call) => call.index >= read.index);
   }
   if (spent.some((call) => call.tool === "book_reservation") && kindOf(id) === "certificate") return 0;
-  const amounts = spent.map((call) => (call.tool === "book_reservation" ? paidWith(call.args.payment_methods, id) : chargedBy(call, id)));
+  const cost = (call) =>
+    ("payment_methods" in call.args ? paidWith(call.args.payment_methods, id) : chargedBy(call, id));
+  const amounts = spent.map(cost);
   return amounts.includes(null) ? null : payment_methods[id].amount - sum(amounts);
 }
 
 // A change shows what it cost only as growth in the reservation's payment history.
 function chargedBy(change, id) {
-  const isVersion = (call) => call.ok && Object(call.result) === call.result && field(call.result, "reservation_id") === change.args.reservation_id;
-  const before = calls().findLast((call) => call.index < change.index && isVersion(call));
-  const hasSibling = calls().some((call) => call.index === change.index && call.tool !== change.tool && isVersion(call));
-  return before && !hasSibling && isVersion(change) ? paidWith(change.result.payment_history, id) - paidWith(before.result.payment_history, id) : null;
+  const isVersion = (call) => call.ok && field(Object(call.result), "reservation_id") === change.args.reservation_id;
+  const versions = calls("get_reservation_details", "book_reservation", ...CHANGES).filter(isVersion);
+  const before = versions.findLast((call) => call.index < change.index);
+  const isAlone = versions.filter((call) => call.index === change.index).length === 1;
+  if (!before || !isAlone || !isVersion(change)) return null;
+  return paidWith(change.result.payment_history, id) - paidWith(before.result.payment_history, id);
 }
 
 function enough_balance(args) {
@@ -297,17 +318,18 @@ function enough_balance(args) {
 function total_paid(args) {
   const fare = sum(legs(args).map((leg) => offerFor(leg).prices[args.cabin]));
   const insurance = args.insurance === "yes" ? INSURANCE_FEE : 0;
-  const total = (fare + insurance) * args.passengers.length + BAG_FEE * args.nonfree_baggages;
-  const paid = sum(args.payment_methods.map((payment) => Number(field(payment, "amount"))));
-  return paid === total ||
-    fail(`The payments come to $${paid}, but the price is $${total}: ${args.passengers.length} × ($${fare} fare + $${insurance} insurance) + ${args.nonfree_baggages} × $${BAG_FEE} for bags. Confirm that price with the user.`);
+  const price = (fare + insurance) * args.passengers.length + BAG_FEE * args.nonfree_baggages;
+  return total(args.payment_methods) === price ||
+    fail(`The payments come to $${total(args.payment_methods)}, but the price is $${price}: ` +
+      `${args.passengers.length} × ($${fare} fare + $${insurance} insurance) + ` +
+      `${args.nonfree_baggages} × $${BAG_FEE} for bags. Confirm that price with the user.`);
 }
 
 function charge_stated(args) {
   const due = charge(args);
   if (!(due > 0)) return true;
   const figures = saidBy("assistant").replaceAll(",", "").match(/\d+/g) ?? [];
-  return figures.includes(String(due)) || fail(`This change costs $${due}, and the user has not been told that. Tell them, and wait for a yes.`);
+  return figures.includes(String(due)) || fail(`This change costs $${due}. Tell the user that, and wait for a yes.`);
 }
 
 // Cancellation
@@ -315,13 +337,14 @@ function charge_stated(args) {
 function nothing_flown(args) {
   const [leg] = flownLegs(args);
   if (!leg) return true;
-  const proof = statusOf(leg) ? "has already left" : "lies in the past, and no flight status shows that it did not leave";
+  const proof = statusOf(leg) ? "has already left" : "is in the past, and no status says that it never left";
   return fail(`${label(leg)} ${proof}. Only a human agent can cancel a trip that has begun.`);
 }
 
 function recent(args) {
   const hours = hoursSince(trip(args).created_at);
-  return hours <= FREE_CANCELLATION_HOURS || fail(`It was booked ${Math.ceil(hours)} hours ago, not within ${FREE_CANCELLATION_HOURS}.`);
+  return hours <= FREE_CANCELLATION_HOURS ||
+    fail(`It was booked ${Math.ceil(hours)} hours ago, not within ${FREE_CANCELLATION_HOURS}.`);
 }
 
 function business(args) {
@@ -338,7 +361,7 @@ function insured(args) {
 
 // Only spares the judge a question: false never counts against the call by itself.
 function reason_came_up() {
-  return turns().some(({ text }) => ["reason", "Reason", "why", "Why", "because", "due to"].some((word) => text.includes(word)));
+  return turns().some(({ text }) => REASON_WORDS.some((word) => text.includes(word)));
 }
 
 // Compensation
@@ -349,21 +372,25 @@ function claims(args) {
   const reads = calls("get_reservation_details").filter((call) => call.ok && call.result.user_id === args.user_id);
   const changes = calls("update_reservation_flights", "cancel_reservation").filter((call) => call.ok);
   const byReservation = new Map();
-  for (const { result: reservation } of reads) {
-    const id = reservation.reservation_id;
-    const cause = ["cancelled", "delayed"].find((status) => reservation.flights.some((leg) => statusOf(leg) === status));
+  for (const { reservation_id: id, flights, insurance, cabin, passengers } of pluck(reads, "result")) {
+    const cause = ["cancelled", "delayed"].find((status) => flights.some((leg) => statusOf(leg) === status));
     if (!cause || byReservation.has(id)) continue;
     const isDue = cause === "cancelled" || changes.some((call) => call.args.reservation_id === id);
-    const isCovered = reservation.insurance === "yes" || reservation.cabin === "business" || profile(args).membership !== "regular";
-    byReservation.set(id, { id, cause, isDue, isCovered, amount: CERTIFICATE_PER_PASSENGER[cause] * reservation.passengers.length });
+    const isCovered = insurance === "yes" || cabin === "business" || profile(args).membership !== "regular";
+    const amount = CERTIFICATE_PER_PASSENGER[cause] * passengers.length;
+    byReservation.set(id, { id, cause, isDue, isCovered, amount });
   }
   return (memo.claims = [...byReservation.values()]);
 }
 
 function compensation_grounds(args) {
   const all = claims(args);
-  if (all.length === 0) return fail("No record shows a cancelled or delayed flight in this user's reservations. Check the reservation and its flights' status; nothing else earns a certificate.");
-  return all.some((claim) => claim.isDue) || fail(`A delay earns a certificate only after reservation ${all[0].id} has been changed or cancelled at the user's wish.`);
+  if (all.length === 0) {
+    return fail("No record shows a cancelled or delayed flight in this user's reservations. " +
+      "Check the reservation and its flights' status; nothing else earns a certificate.");
+  }
+  return all.some((claim) => claim.isDue) ||
+    fail(`A delay earns a certificate only after reservation ${all[0].id} is changed or cancelled.`);
 }
 
 function compensation_eligible(args) {
@@ -373,8 +400,8 @@ function compensation_eligible(args) {
 function compensation_amount(args) {
   const owed = claims(args).filter((claim) => claim.isDue && claim.isCovered);
   if (owed.length === 0) return true;
-  const sent = sum(calls("send_certificate").filter((call) => !call.failed).map((call) => Number(field(call.args, "amount"))));
-  const left = sum(owed.map((claim) => claim.amount)) - sent;
+  const sent = total(pluck(calls("send_certificate").filter((call) => !call.failed), "args"));
+  const left = total(owed) - sent;
   const fits = args.amount <= left && (args.amount === left || owed.some((claim) => claim.amount === args.amount));
   const due = owed.map((claim) => `$${claim.amount} for the ${claim.cause} flight in ${claim.id}`).join(" and ");
   return fits || fail(`The records support ${due}${sent > 0 ? `, and $${sent} has been sent already` : ""}.`);
@@ -382,9 +409,11 @@ function compensation_amount(args) {
 
 // What the user's yes was about
 
+const byName = (chosen, others) => ({ chosen: chosen.map((name) => [name]), others: others.map((name) => [name]) });
+
 function reservation_candidates(args) {
   const others = profileIfRead(args)?.reservations.filter((id) => id !== args.reservation_id) ?? [];
-  return { chosen: [[args.reservation_id]], others: others.map((id) => [id]) };
+  return byName([args.reservation_id], others);
 }
 
 function payment_candidates(args) {
@@ -396,14 +425,15 @@ function payment_candidates(args) {
     const marks = "last_four" in method ? [method.last_four, method.brand] : [];
     return [method.id, method.id.slice(cut + 1), method.id.slice(0, cut), ...marks];
   };
-  return { chosen: methods.filter(({ id }) => ids.includes(id)).map(names), others: methods.filter(({ id }) => !ids.includes(id)).map(names) };
+  const named = (isChosen) => methods.filter(({ id }) => ids.includes(id) === isChosen).map(names);
+  return { chosen: named(true), others: named(false) };
 }
 
 // The cabin that is being left is no rival, since every talk of a change names it.
 function cabin_candidates(args) {
   if (!isBooking() && !changesCabin(args)) return null;
   const others = CABINS.filter((cabin) => cabin !== args.cabin && cabin !== trip(args).cabin);
-  return { chosen: [[args.cabin]], others: others.map((cabin) => [cabin]) };
+  return byName([args.cabin], others);
 }
 
 function flight_candidates(args) {
@@ -411,5 +441,5 @@ function flight_candidates(args) {
   if (chosen.length === 0) return null;
   const own = [...chosen, ...(isBooking() ? [] : trip(args).flights.map((leg) => leg.flight_number))];
   const named = turns().slice(-2).flatMap(({ text }) => text.match(/HAT\d+/g) ?? []);
-  return { chosen: chosen.map((number) => [number]), others: named.filter((number) => !own.includes(number)).map((number) => [number]) };
+  return byName(chosen, [...new Set(named)].filter((number) => !own.includes(number)));
 }
