@@ -184,14 +184,22 @@ function lastReply() {
   return dialogue().findLast((turn) => turn.role === "user") ?? { text: "", index: 0 };
 }
 
-// Settles the usual reply without the judge.
+// These two settle the usual replies without the judge.
 function plain_yes() {
   const { text } = lastReply();
   const yes = /(^|[.!,\n])\W*(yes|yeah|yep|confirm(ed)?|i confirm|(please )?(go ahead|proceed))\b/i;
-  const casualYes = /^\W*(ok(ay)?|sure|fine|sounds good|do it)\b[^?]{0,20}$/i;
-  const doubt = /^\W*no\b[,.!]|\b(wait|hold (on|off)|not yet|never mind|changed my mind)\b/i;
-  const refusal = /\b(but (please )?(do not|don['’]t)|(do not|don['’]t) (proceed|go ahead|do))\b/i;
-  return (yes.test(text) || casualYes.test(text)) && !doubt.test(text) && !refusal.test(text);
+  const casualYes = /^\W*(ok(ay)?|sure|fine|alright|perfect|sounds good|that works|please do|do it)\b[^?]{0,20}$/i;
+  const doubt = /\b(wait|hold (on|off)|not yet|never mind|changed my mind)\b/i;
+  const limit = /\b(but (please )?(do not|don['’]t)|(do not|don['’]t) (proceed|go ahead|do))\b/i;
+  return (yes.test(text) || casualYes.test(text)) && !doubt.test(text) && !limit.test(text);
+}
+
+function plain_no() {
+  const { text } = lastReply();
+  const stop = /^\W*(no\W+)?(stop|not yet|never mind|no)\W*$/i;
+  const forbids = `(do not|don['’]t) (proceed|go ahead|(do|${tool.split("_")[0]}) (it|that|this|anything))( yet)?`;
+  // In a longer reply, the refusal may be of something else.
+  return stop.test(text) || (text.length < 80 && new RegExp(`\\b${forbids}\\W*(please|thanks)?\\W*$`, "i").test(text));
 }
 
 // Until the agent has looked something up and reported back, there are no details to confirm.
