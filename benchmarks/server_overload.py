@@ -19,8 +19,8 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "server"))
-from served import AGENT, PACK, REVIEWER, Served, refund, serve
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.server.served import AGENT, PACK, REVIEWER, Served, refund, serve
 
 FLOODS = [(1500, 27_000), (3000, 27_000), (500, 1_000_000), (2000, 1_000_000)]
 JUDGE_TIMEOUT = 8

@@ -14,8 +14,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "server"))
-from served import REVIEWER, Client, Served, database, refund, serve
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.server.served import REVIEWER, Client, Served, database, refund, serve
 
 SIZES = (10_000, 1_000_000)
 SEEDED, ROUNDS = 100, 200
