@@ -5,6 +5,7 @@
 mod airline;
 mod bfcl;
 mod retail;
+mod telecom;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -1,27 +1,38 @@
 //! Stops an agent from handing off, or giving up, while required steps are still open.
 
 use super::check::Findings;
-use super::inquiry::{Inquiry, Tested};
+use super::inquiry::{Failure, Inquiry, Tested};
 use super::thresholds::Purpose;
-use crate::pack::builtin::{GIVES_UP, PROBLEM, WANTS_PERSON};
-use crate::pack::{Condition, Handoff};
-use crate::{Answer, CallVerdict, Decision, Finding};
+use crate::history::Outcome;
+use crate::pack::builtin::{GIVES_UP, PASSES_ON, PROBLEM, WANTS_PERSON};
+use crate::pack::{ChecklistStep, Condition, Handoff, Problem};
+use crate::{Answer, CallVerdict, Decision, Finding, Source, Trigger};
 
 /// A step is required when the problems that need it are together at least this likely.
 const REQUIRED_FROM: f64 = 0.5;
+/// A yes to either makes a message a hand-off.
+const GIVING_UP: [&str; 2] = [GIVES_UP, PASSES_ON];
+
+struct OpenStep {
+    finding: Finding,
+    /// A record or the user shows that something is wrong here.
+    has_evidence: bool,
+}
 
 pub fn assess_give_up(inquiry: &mut Inquiry) -> Findings {
-    if inquiry.gate.pack().handoff.is_some() {
-        inquiry.queue(GIVES_UP, Purpose::Step);
+    let scene = &inquiry.scene;
+    let has_handed_off = scene.earlier_calls().any(|entry| {
+        scene.catalogue.role(&entry.call().name) == Trigger::Handoff && entry.outcome() == Outcome::Succeeded
+    });
+    if inquiry.gate.pack().handoff.is_some() && !has_handed_off {
+        GIVING_UP.iter().for_each(|name| inquiry.queue(name, Purpose::Step));
     }
-    match inquiry.judged(GIVES_UP) {
-        Some(judged) if judged.fired => assess(inquiry),
-        _ => Findings::default(),
-    }
+    let gives_up = GIVING_UP.iter().filter_map(|name| inquiry.judged(name)).any(|judged| judged.fired);
+    if gives_up { assess(inquiry) } else { Findings::default() }
 }
 
 pub fn gives_up(reply: &CallVerdict) -> bool {
-    reply.answers.iter().any(|judged| judged.id == GIVES_UP && judged.fired)
+    reply.answers.iter().any(|judged| GIVING_UP.contains(&judged.id.as_str()) && judged.fired)
 }
 
 pub fn assess(inquiry: &mut Inquiry) -> Findings {
@@ -31,47 +42,69 @@ pub fn assess(inquiry: &mut Inquiry) -> Findings {
     let wants_person = Condition::question(WANTS_PERSON);
     let own_grounds = [&wants_person].into_iter().chain(&handoff.allowed_if).filter(|_| !gate.is_paper());
     let grounds: Vec<_> = own_grounds.chain(&handoff.fixed).collect();
-    let conditions = grounds.iter().copied().chain(handoff.steps.values().map(|step| &step.settled));
+    for topic in handoff.steps.values().flat_map(|step| &step.topic) {
+        inquiry.assume(&topic.discussed, |inquiry| !inquiry.dialogue(&topic.view).is_empty());
+    }
+    let settling = handoff.steps.values().map(|step| &step.settled);
+    let waivers = handoff.problems.values().flat_map(|problem| &problem.not_needed_if);
+    let conditions = grounds.iter().copied().chain(settling).chain(waivers.map(|(condition, _)| condition));
     inquiry.evaluate(conditions.clone().flat_map(|condition| &condition.facts));
     conditions.for_each(|condition| inquiry.establish(condition));
 
-    let is_groundless = are_all_false(inquiry, &grounds);
+    let is_groundless = all_fail(inquiry, &grounds).is_some();
     if !is_groundless && !gate.asks_all() {
         return findings;
     }
+    let mut open = open_steps(inquiry, handoff);
+    open.sort_by_key(|step| !step.has_evidence);
     let most = if gate.asks_all() { usize::MAX } else { handoff.name_at_most };
-    let mut named = 0;
-    for name in required_steps(inquiry, handoff) {
-        let step = &handoff.steps[name];
-        if let Tested::Fails(failure) = inquiry.test(&step.settled, Purpose::Step, named < most)
-            && is_groundless
-            && named < most
-        {
-            let message =
-                [step.action.clone()].into_iter().chain(failure.reasons).collect::<Vec<_>>().join(" ");
-            let finding = Finding {
-                rule: Some(step.settled.source.clone()),
-                policy: gate.pack().cite(step.policy.as_ref()),
-                ..Finding::new(&format!("step.{name}"), failure.source, Decision::SendBack, message)
-            };
-            findings.add(finding.with_evidence(failure.evidence), handoff.shadow);
-            named += 1;
-        }
+    for step in open.into_iter().take(most).filter(|_| is_groundless) {
+        findings.add(step.finding, handoff.shadow);
     }
     findings
 }
 
-/// Asks nothing if the records already give a ground for handing off.
-fn are_all_false(inquiry: &mut Inquiry, grounds: &[&Condition]) -> bool {
+/// Why each condition fails, once all do. Asks nothing if the records already make one hold.
+fn all_fail(inquiry: &mut Inquiry, conditions: &[&Condition]) -> Option<Vec<Failure>> {
     let mut test = |may_ask| {
-        grounds.iter().map(|ground| inquiry.test(ground, Purpose::Step, may_ask)).collect::<Vec<_>>()
+        conditions.iter().map(|condition| inquiry.test(condition, Purpose::Step, may_ask)).collect::<Vec<_>>()
     };
-    !test(false).iter().any(|tested| matches!(tested, Tested::Holds))
-        && test(true).iter().all(|tested| matches!(tested, Tested::Fails(_)))
+    if test(false).iter().any(|tested| matches!(tested, Tested::Holds)) {
+        return None;
+    }
+    test(true).into_iter().map(failure).collect()
+}
+
+fn failure(tested: Tested) -> Option<Failure> {
+    if let Tested::Fails(failure) = tested { Some(failure) } else { None }
 }
 
 /// In the order that the most likely problem lists them.
-fn required_steps<'a>(inquiry: &mut Inquiry, handoff: &'a Handoff) -> Vec<&'a String> {
+fn open_steps(inquiry: &mut Inquiry, handoff: &Handoff) -> Vec<OpenStep> {
+    let problems = likely_problems(inquiry, handoff);
+    let mut required: Vec<&String> = Vec::new();
+    for name in problems.iter().flat_map(|(_, problem)| &problem.steps) {
+        let needing = problems.iter().filter(|(_, problem)| problem.steps.contains(name));
+        if needing.map(|(likelihood, _)| likelihood).sum::<f64>() >= REQUIRED_FROM
+            && !required.contains(&name)
+            && !inquiry.gate.thresholds().fit.dropped_steps.contains(name)
+        {
+            required.push(name);
+        }
+    }
+    let waivers = problems.first().map_or(&[][..], |(_, problem)| &problem.not_needed_if);
+    let examine = |name: &String| {
+        let step = &handoff.steps[name];
+        let waived_by = waivers.iter().filter(|(_, steps)| steps.contains(name));
+        let ways: Vec<_> =
+            [&step.settled].into_iter().chain(waived_by.map(|(condition, _)| condition)).collect();
+        open_step(inquiry, name, step, &ways)
+    };
+    required.into_iter().filter_map(examine).collect()
+}
+
+/// The most likely first. There is none until the judge has answered.
+fn likely_problems<'a>(inquiry: &mut Inquiry, handoff: &'a Handoff) -> Vec<(f64, &'a Problem)> {
     inquiry.queue(PROBLEM, Purpose::Step);
     let Some(Answer::Choice(likelihoods)) = inquiry.judged(PROBLEM).map(|judged| &judged.answer) else {
         return Vec::new();
@@ -79,16 +112,39 @@ fn required_steps<'a>(inquiry: &mut Inquiry, handoff: &'a Handoff) -> Vec<&'a St
     let mut problems: Vec<_> =
         handoff.problems.iter().map(|(name, problem)| (likelihoods[name], problem)).collect();
     problems.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut steps = Vec::new();
-    for step in problems.iter().flat_map(|(_, problem)| &problem.steps) {
-        let needed: f64 =
-            problems.iter().filter(|(_, problem)| problem.steps.contains(step)).map(|(p, _)| p).sum();
-        if needed >= REQUIRED_FROM
-            && !steps.contains(&step)
-            && !inquiry.gate.thresholds().fit.dropped_steps.contains(step)
-        {
-            steps.push(step);
-        }
+    problems
+}
+
+/// `ways` are the conditions that settle the step.
+fn open_step(
+    inquiry: &mut Inquiry,
+    name: &str,
+    step: &ChecklistStep,
+    ways: &[&Condition],
+) -> Option<OpenStep> {
+    if ways.iter().any(|way| matches!(inquiry.test(way, Purpose::Step, false), Tested::Holds)) {
+        return None;
     }
-    steps
+    if let Some(topic) = &step.topic
+        && inquiry.evaluation(&topic.discussed).is_some_and(|discussed| discussed.value == Ok(true.into()))
+    {
+        failure(inquiry.test(&topic.clear, Purpose::Step, true))?;
+    }
+    let failures = all_fail(inquiry, ways)?;
+
+    let fault = step.topic.as_ref().and_then(|topic| inquiry.judged(topic.fault.as_ref()?));
+    let reasons: Vec<_> = failures.iter().flat_map(|failure| failure.reasons.clone()).collect();
+    let has_evidence = !reasons.is_empty() || fault.is_some_and(|judged| judged.fired);
+    let message = [step.action.clone()].into_iter().chain(reasons).collect::<Vec<_>>().join(" ");
+    let is_judged = failures.iter().any(|failure| failure.source == Source::Judge);
+    let source = if is_judged { Source::Judge } else { Source::Code };
+    let mut evidence: Vec<_> = failures.into_iter().flat_map(|failure| failure.evidence).collect();
+    evidence.sort_by_key(|item| item.message_index);
+    evidence.dedup();
+    let finding = Finding {
+        rule: Some(step.settled.source.clone()),
+        policy: inquiry.gate.pack().cite(step.policy.as_ref()),
+        ..Finding::new(&format!("step.{name}"), source, Decision::SendBack, message)
+    };
+    Some(OpenStep { finding: finding.with_evidence(evidence), has_evidence })
 }

@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::thresholds::Purpose;
-use super::view::{self, Line};
+use super::view::{self, Line, Mentions};
 use super::{Gate, Scene};
 use crate::expression::{Standing, Term};
-use crate::pack::{BadIf, Condition, PackQuestion, ViewKind};
+use crate::pack::{BadIf, Condition, PackQuestion, ViewKind, ViewSpec};
 use crate::sandbox::Evaluation;
 use crate::text::{excerpt, words_of};
 use crate::{
@@ -87,6 +87,14 @@ impl Inquiry {
 
     pub fn evaluation(&self, name: &str) -> Option<&Evaluation> {
         self.values.get(name)
+    }
+
+    /// Gives a fact that no script function computes.
+    pub fn assume(&mut self, name: &str, truth: impl FnOnce(&Self) -> bool) {
+        if !self.values.contains_key(name) {
+            let value = Ok(truth(self).into());
+            self.values.insert(name.into(), Evaluation { value, read: Vec::new(), missing: Vec::new() });
+        }
     }
 
     /// Records that a function's result is not of the shape that its use needs.
@@ -232,15 +240,20 @@ impl Inquiry {
                 .map(|policy| Line::aside(Speaker::Policy, policy.text().into(), None));
             return Some(policy.chain(view::everything(&self.scene)).chain(notes).collect());
         }
-        let mentions: Vec<String> =
-            spec.mentions.iter().map(|term| term.fill(&|name| self.placeholder(name))).collect();
-        let dialogue = view::select(&self.scene, spec, &mentions);
+        let dialogue = self.dialogue(spec);
         if dialogue.is_empty() && spec.kind != ViewKind::Records {
             return None;
         }
         let records = spec.records.iter().flat_map(|kind| self.record_lines(kind));
         let lines: Vec<Line> = dialogue.into_iter().chain(records).chain(notes).collect();
         (!lines.is_empty()).then_some(lines)
+    }
+
+    pub fn dialogue(&self, spec: &ViewSpec) -> Vec<Line> {
+        let mentions = |spec| Mentions::new(spec, &|name| self.placeholder(name));
+        let steps = self.gate.pack().handoff.iter().flat_map(|handoff| handoff.steps.values());
+        let topics = steps.flat_map(|step| &step.topic).map(|topic| mentions(&topic.view));
+        view::select(&self.scene, spec, &mentions(spec), topics)
     }
 
     /// The record of this kind that the call names, or else all that are known.

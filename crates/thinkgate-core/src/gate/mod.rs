@@ -9,6 +9,7 @@ mod inquiry;
 mod scene;
 mod taken_back;
 mod thresholds;
+mod topic;
 mod triage;
 mod turn_end;
 mod view;

@@ -1,6 +1,9 @@
 //! Picks the evidence that a judge reads for one question.
 
+use regex::Regex;
+
 use super::Scene;
+use super::topic::{Thread, requests};
 use crate::pack::{ViewKind, ViewSpec};
 use crate::text::{folded, has_word_starting, sentences};
 use crate::{Evidence, Message, Role, Segment, Speaker};
@@ -37,7 +40,7 @@ pub fn exchanges(messages: &[Message]) -> Vec<Exchange<'_>> {
 }
 
 impl Line {
-    fn turn(speaker: Speaker, (index, text): (usize, &str)) -> Self {
+    pub fn turn(speaker: Speaker, (index, text): (usize, &str)) -> Self {
         Self { segment: Segment::new(speaker, text), evidence: Some(Evidence::turn(index)) }
     }
 
@@ -46,16 +49,39 @@ impl Line {
     }
 }
 
-/// The part of the conversation that a view names. `mentions` has its placeholders filled.
-pub fn select(scene: &Scene, view: &ViewSpec, mentions: &[String]) -> Vec<Line> {
-    let mut kept = units(scene, view);
-    if !mentions.is_empty() {
-        let terms: Vec<String> = mentions.iter().map(|term| folded(term)).collect();
-        kept.retain(|unit| {
-            let mut texts = unit.iter().map(|line| folded(&line.segment.text));
-            texts.any(|text| terms.iter().any(|term| has_word_starting(&text, term)))
-        });
+/// How a view knows the text that bears on its question.
+pub struct Mentions {
+    terms: Vec<String>,
+    except: Option<Regex>,
+    pattern: Option<Regex>,
+}
+
+impl Mentions {
+    pub fn new(view: &ViewSpec, placeholder: &impl Fn(&str) -> String) -> Self {
+        let terms = view.mentions.iter().map(|term| folded(&term.fill(placeholder))).collect();
+        Self { terms, except: view.except.clone(), pattern: view.pattern.clone() }
     }
+
+    /// With no terms and no pattern, all text bears on the question.
+    pub fn are_in(&self, text: &str) -> bool {
+        if self.terms.is_empty() && self.pattern.is_none() {
+            return true;
+        }
+        let text = folded(text);
+        let matches = |regex: &Option<Regex>| regex.as_ref().is_some_and(|regex| regex.is_match(&text));
+        self.terms.iter().any(|term| has_word_starting(&text, term)) && !matches(&self.except)
+            || matches(&self.pattern)
+    }
+}
+
+/// The part of the conversation that a view names. `topics` are those of the pack's checklist.
+pub fn select(
+    scene: &Scene,
+    view: &ViewSpec,
+    mentions: &Mentions,
+    topics: impl Iterator<Item = Mentions>,
+) -> Vec<Line> {
+    let mut kept = units(scene, view, mentions, topics);
     let last = if view.kind == ViewKind::Proposal { view.last.or(Some(1)) } else { view.last };
     keep_last(&mut kept, last);
     if let ([only], ViewKind::Proposal | ViewKind::Exchanges) = (kept.as_mut_slice(), view.kind) {
@@ -65,24 +91,38 @@ pub fn select(scene: &Scene, view: &ViewSpec, mentions: &[String]) -> Vec<Line> 
 }
 
 /// Groups of lines that are kept or left out together.
-fn units(scene: &Scene, view: &ViewSpec) -> Vec<Vec<Line>> {
+fn units(
+    scene: &Scene,
+    view: &ViewSpec,
+    mentions: &Mentions,
+    topics: impl Iterator<Item = Mentions>,
+) -> Vec<Vec<Line>> {
     let messages = scene.earlier_messages();
     let mut exchanges = exchanges(messages);
     keep_last(&mut exchanges, view.within);
     let user_turns = exchanges.iter().flat_map(|exchange| exchange.user.iter().copied());
     let alone = |turn| vec![Line::turn(Speaker::Customer, turn)];
-    match view.kind {
+    let thread = || Thread::follow(&exchanges, mentions, &topics.collect::<Vec<_>>());
+    let mut units: Vec<Vec<Line>> = match view.kind {
+        ViewKind::Report => return vec![thread().report()],
+        ViewKind::Thread => return vec![thread().whole()],
+        ViewKind::Outcome => return vec![thread().outcome()],
+        ViewKind::Requests => return requests(&exchanges, mentions),
         ViewKind::Proposal | ViewKind::Exchanges => exchanges.iter().map(lines_of).collect(),
         ViewKind::User => user_turns.map(alone).collect(),
         ViewKind::Sentences => user_turns
             .flat_map(|(index, text)| sentences(text).map(move |sentence| (index, sentence)))
             .map(alone)
             .collect(),
-        ViewKind::Opening => opening(user_turns).map(alone).collect(),
+        ViewKind::Opening => {
+            opening(user_turns.filter(|(_, text)| mentions.are_in(text))).map(alone).collect()
+        }
         ViewKind::Draft => vec![vec![Line::turn(Speaker::Agent, (messages.len(), scene.draft_text()))]],
         ViewKind::Records => Vec::new(),
         ViewKind::Everything => everything(scene).into_iter().map(|line| vec![line]).collect(),
-    }
+    };
+    units.retain(|unit| unit.iter().any(|line| mentions.are_in(&line.segment.text)));
+    units
 }
 
 /// The user's turns up to the first that is more than a greeting.

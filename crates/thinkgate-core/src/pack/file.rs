@@ -104,8 +104,12 @@ pub struct QuestionFile {
     pub levels: Vec<Name>,
     pub bad_if: Option<Spanned<toml::Value>>,
     pub view: ViewKind,
+    /// A hand-off step whose `mentions`, `except` and `pattern` it shares.
+    pub topic: Option<Name>,
     #[serde(default)]
     pub mentions: Vec<Name>,
+    pub except: Option<Name>,
+    pub pattern: Option<Name>,
     pub within: Option<usize>,
     pub last: Option<usize>,
     #[serde(default)]
@@ -164,6 +168,8 @@ pub struct HandoffFile {
 pub struct ProblemFile {
     pub description: String,
     pub steps: Vec<Name>,
+    #[serde(default)]
+    pub not_needed_if: IndexMap<Name, Vec<Name>>,
 }
 
 #[derive(Deserialize)]
@@ -172,6 +178,12 @@ pub struct StepFile {
     #[serde(rename = "do")]
     pub action: String,
     pub settled: Option<Name>,
+    #[serde(default)]
+    pub mentions: Vec<Name>,
+    pub except: Option<Name>,
+    pub pattern: Option<Name>,
+    pub fault: Option<String>,
+    pub fixed: Option<String>,
     pub policy: Option<Name>,
     pub quote: Option<Name>,
 }

@@ -82,6 +82,7 @@ pub fn pack(files: PackFiles) -> Result<Pack, FileError> {
     }
     let builtin: PackFile = SourceFile::new("builtin.toml", BUILTIN).toml()?;
     loader.declare_questions(&builtin.questions, &declared.questions)?;
+    loader.share_topics(&declared)?;
     let mut rules =
         declared.rules.iter().map(|(name, rule)| loader.rule(name, rule)).collect::<Result<Vec<_>, _>>()?;
     if declared.generic.not_requested {
@@ -91,7 +92,7 @@ pub fn pack(files: PackFiles) -> Result<Pack, FileError> {
     let references = references.collect::<Result<_, _>>()?;
     let handoff = declared.handoff.as_ref().map(|handoff| loader.handoff(handoff)).transpose()?;
     let triage = declared.triage.as_ref().map(|triage| loader.triage(triage)).transpose()?;
-    let (zone, failure_pattern) = (loader.zone(&declared)?, loader.failure_pattern(&declared)?);
+    let (zone, failure_pattern) = (loader.zone(&declared)?, loader.regex(&declared.failure_pattern)?);
     let Loader { roles, records, questions, .. } = loader;
 
     let hashed = [DECLARATIONS, sandbox::FILE_NAME, TOOLS].map(|name| files.get(name).unwrap_or_default());
@@ -160,14 +161,14 @@ impl Loader<'_> {
         })
     }
 
-    fn failure_pattern(&self, declared: &PackFile) -> Result<Option<Regex>, FileError> {
+    pub fn regex(&self, source: &Option<Name>) -> Result<Option<Regex>, FileError> {
         let compile = |pattern: &Name| {
             let invalid = |error: regex::Error| {
                 self.error(pattern, "invalid regular expression").with_help(error.to_string())
             };
             Regex::new(pattern.get_ref()).map_err(invalid)
         };
-        declared.failure_pattern.as_ref().map(compile).transpose()
+        source.as_ref().map(compile).transpose()
     }
 
     fn declare_roles(&mut self, tools: &ToolsFile) -> Result<(), FileError> {

@@ -1,18 +1,14 @@
-//! Loads the `[references]`, `[handoff]` and `[triage]` of a pack.
+//! Loads the `[references]` and `[triage]` of a pack.
 
 use indexmap::IndexMap;
 
-use super::file::{HandoffFile, Name, ReferenceFile, TriageFile};
+use super::file::{Name, ReferenceFile, TriageFile};
 use super::load::Loader;
-use super::{
-    BadIf, ChecklistStep, Handoff, PackQuestion, Problem, Reference, Subject, Triage, ViewKind, ViewSpec,
-    builtin,
-};
+use super::{Reference, Subject, Triage};
 use crate::gate::CLARIFY;
 use crate::text::words_of;
-use crate::{FileError, Parts, Question, QuestionKind};
+use crate::{FileError, QuestionKind};
 
-const STEPS_NAMED: usize = 4;
 const MIN_CONFIDENCE: f64 = 0.6;
 
 impl Loader<'_> {
@@ -45,51 +41,6 @@ impl Loader<'_> {
         })
     }
 
-    pub fn handoff(&mut self, file: &HandoffFile) -> Result<Handoff, FileError> {
-        let mut steps = IndexMap::new();
-        for (name, step) in &file.steps {
-            if !file.problems.values().any(|problem| problem.steps.contains(name)) {
-                let error = self.error(name, format!("no problem needs the step `{name}`"));
-                return Err(error.with_help("add it to the `steps` of a problem"));
-            }
-            let settled = self.condition(step.settled.as_ref().unwrap_or(name))?;
-            let policy = self.citation(&step.policy, &step.quote)?;
-            steps.insert(
-                name.get_ref().clone(),
-                ChecklistStep { action: step.action.clone(), settled, policy },
-            );
-        }
-        let mut problems = IndexMap::new();
-        for (name, problem) in &file.problems {
-            let needed = problem.steps.iter().map(|step| self.known("step", step, steps.keys()));
-            let loaded = Problem {
-                description: problem.description.clone(),
-                steps: needed.collect::<Result<_, _>>()?,
-            };
-            problems.insert(name.get_ref().clone(), loaded);
-        }
-        let asked =
-            self.questions.entry(builtin::PROBLEM.into()).or_insert_with(|| problem_question(&problems));
-        let is_offered = |name: &Name| match &asked.question.kind {
-            QuestionKind::Choice { options } => options.contains_key(name.get_ref()),
-            _ => false,
-        };
-        if let Some(name) = file.problems.keys().find(|name| !is_offered(name)) {
-            let error = self.error(name, format!("the question `problem` has no option `{name}`"));
-            return Err(error.with_help("make it a choice among the problems, or remove it"));
-        }
-        let condition =
-            |source: &Option<Name>| source.as_ref().map(|source| self.condition(source)).transpose();
-        Ok(Handoff {
-            shadow: file.shadow,
-            fixed: condition(&file.fixed)?,
-            allowed_if: condition(&file.allowed_if)?,
-            name_at_most: file.name_at_most.unwrap_or(STEPS_NAMED).max(1),
-            problems,
-            steps,
-        })
-    }
-
     pub fn triage(&self, file: &TriageFile) -> Result<Triage, FileError> {
         let question = |name: &Name| self.known("question", name, self.questions.keys());
         let category = question(&file.category)?;
@@ -116,32 +67,5 @@ impl Loader<'_> {
         };
         let also = file.also.iter().map(question).collect::<Result<_, _>>()?;
         Ok(Triage { category, also, min_confidence, playbooks })
-    }
-}
-
-fn problem_question(problems: &IndexMap<String, Problem>) -> PackQuestion {
-    let described = problems.iter().map(|(name, problem)| (name.clone(), Some(problem.description.clone())));
-    let mut options: IndexMap<_, _> = described.collect();
-    // With no way to say "none of these", judges file everything somewhere, and confidently.
-    options.entry("other".into()).or_insert(Some("The customer wants something else.".into()));
-    PackQuestion {
-        name: builtin::PROBLEM.into(),
-        question: Question {
-            instructions: "Which problem does the customer have?".into(),
-            kind: QuestionKind::Choice { options },
-        },
-        bad_if: BadIf::Never,
-        view: ViewSpec {
-            kind: ViewKind::Opening,
-            mentions: Vec::new(),
-            within: None,
-            last: None,
-            records: Vec::new(),
-            notes: Vec::new(),
-            parts: Parts::Any,
-        },
-        required: true,
-        policy: None,
-        functions: Vec::new(),
     }
 }

@@ -152,6 +152,8 @@ impl Loader<'_> {
         Ok(ViewSpec {
             kind: file.view,
             mentions: file.mentions.iter().map(|term| Template(term.get_ref().clone())).collect(),
+            except: self.regex(&file.except)?,
+            pattern: self.regex(&file.pattern)?,
             within: file.within,
             last: file.last,
             records: records.collect::<Result<_, _>>()?,

@@ -5,6 +5,7 @@ mod fit;
 mod folder;
 mod load;
 mod load_conversation_checks;
+mod load_handoff;
 mod load_question;
 mod policy;
 mod question;
@@ -35,6 +36,7 @@ pub mod builtin {
     pub const REQUESTED: &str = "requested";
     pub const WANTS_PERSON: &str = "wants_person";
     pub const GIVES_UP: &str = "gives_up";
+    pub const PASSES_ON: &str = "passes_on";
     pub const TAKEN_BACK: &str = "taken_back";
     pub const PROBLEM: &str = "problem";
 }
@@ -150,13 +152,29 @@ pub struct Handoff {
 pub struct Problem {
     pub description: String,
     pub steps: Vec<String>,
+    /// Evidence that makes some of the steps pointless for this problem.
+    pub not_needed_if: Vec<(Condition, Vec<String>)>,
 }
 
 #[derive(Debug)]
 pub struct ChecklistStep {
     pub action: String,
+    /// What the pack wrote, or else that the topic was dealt with.
     pub settled: Condition,
+    pub topic: Option<Topic>,
     pub policy: Option<Citation>,
+}
+
+/// How people speak of a step.
+#[derive(Debug)]
+pub struct Topic {
+    pub view: ViewSpec,
+    /// The name of the fact that the user has spoken of it.
+    pub discussed: String,
+    /// That nothing they said speaks against it. Only if this fails does a fix matter.
+    pub clear: Condition,
+    /// The name of the question whether they report the fault.
+    pub fault: Option<String>,
 }
 
 #[derive(Debug)]

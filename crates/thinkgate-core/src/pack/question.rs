@@ -1,5 +1,6 @@
 //! A question as a pack declares it: its wording, its view and which answers count against a call.
 
+use regex::Regex;
 use serde::Deserialize;
 
 use super::Template;
@@ -46,7 +47,15 @@ pub enum ViewKind {
     User,
     /// The user's sentences, one by one.
     Sentences,
-    /// The user's first turn.
+    /// The same, less those that only accept what the agent offered.
+    Requests,
+    /// The user's latest words on a topic, or else their first answer about it, with the question.
+    Report,
+    /// The report, and what was asked and answered about the topic afterwards.
+    Thread,
+    /// The user's answer to the thread's latest instruction, or else the report.
+    Outcome,
+    /// The user's first turn, or their first with a mention.
     Opening,
     /// The text of the draft itself.
     Draft,
@@ -61,6 +70,10 @@ pub struct ViewSpec {
     pub kind: ViewKind,
     /// Keeps only what has a word starting with one of these.
     pub mentions: Vec<Template>,
+    /// A mention does not count in text that matches this, in lower case.
+    pub except: Option<Regex>,
+    /// Keeps also what matches this, in lower case.
+    pub pattern: Option<Regex>,
     /// Looks only at this many of the latest exchanges.
     pub within: Option<usize>,
     /// Keeps only this many of the latest matches.
@@ -68,6 +81,22 @@ pub struct ViewSpec {
     pub records: Vec<String>,
     pub notes: Vec<String>,
     pub parts: Parts,
+}
+
+impl ViewSpec {
+    pub(super) fn plain(kind: ViewKind) -> Self {
+        Self {
+            kind,
+            mentions: Vec::new(),
+            except: None,
+            pattern: None,
+            within: None,
+            last: None,
+            records: Vec::new(),
+            notes: Vec::new(),
+            parts: Parts::Any,
+        }
+    }
 }
 
 impl PackQuestion {

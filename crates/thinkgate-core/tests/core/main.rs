@@ -3,6 +3,7 @@
 mod agreement;
 mod conversation;
 mod generic;
+mod handoff;
 mod pack_errors;
 mod progress;
 mod records;

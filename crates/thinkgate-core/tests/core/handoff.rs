@@ -1,0 +1,243 @@
+use proptest::prelude::*;
+use serde_json::json;
+use thinkgate_core::*;
+
+use crate::support::*;
+
+const CHECKLIST: &str = r#"
+[tools]
+read = ["status"]
+handoff = ["transfer"]
+
+[records.printer]
+key = []
+from = ["status"]
+
+[handoff]
+allowed_if = "is_recalled"
+fixed = "prints"
+name_at_most = 2
+
+[handoff.problems.blank]
+description = "Nothing prints."
+steps = ["cable", "paper", "toner"]
+not_needed_if = { lights_up = ["cable"] }
+
+[handoff.steps.cable]
+do = "Check the cable."
+mentions = ["cable"]
+
+[handoff.steps.paper]
+do = "Load paper."
+mentions = ["paper"]
+except = 'paper clip'
+pattern = 'tray \d'
+fault = "The tray is empty."
+fixed = "The customer loaded paper."
+
+[handoff.steps.toner]
+do = "Read the toner level."
+settled = "has_toner"
+
+[questions.prints]
+ask = "Does it print now?"
+statement = "It prints."
+view = "sentences"
+mentions = ["prints"]
+
+[questions.lights_up]
+ask = "Is the light on?"
+statement = "The light is on."
+view = "report"
+mentions = ["light"]
+"#;
+
+const SCRIPT: &str = r#"
+function is_recalled() { return find("printer")?.recalled ?? false; }
+function has_toner() { const printer = find("printer"); return !!printer && (printer.toner > 0 || fail("It is empty.")); }
+"#;
+
+fn gate() -> Gate {
+    Gate::new(pack(CHECKLIST, SCRIPT), judged())
+}
+
+fn start() -> Talk {
+    Talk::opening("My printer gives me nothing at all.")
+}
+
+fn with_status(toner: u32, recalled: bool) -> Talk {
+    start().called("status", json!({}), json!({"toner": toner, "recalled": recalled}))
+}
+
+/// The judge picks the first problem, and says yes to these questions alone.
+fn judge(draft: &Draft, yes: &[&str]) -> (Verdict, Vec<Query>) {
+    check(&gate(), draft, |query| {
+        Ok(match query.id.as_str() {
+            "problem" => Answer::Choice([("blank".into(), 1.0), ("other".into(), 0.0)].into()),
+            id => Answer::Noul(if yes.contains(&id) { 0.9 } else { 0.1 }),
+        })
+    })
+}
+
+fn transfer(talk: Talk) -> Draft {
+    talk.proposing("transfer", json!({}))
+}
+
+fn open_steps(talk: Talk, yes: &[&str]) -> String {
+    finding_ids(&judge(&transfer(talk), yes).0).join(" ").replace("step.", "")
+}
+
+/// What the judge reads for a question after these turns, the agent's first.
+fn view(question: &str, turns: &[&str]) -> Option<String> {
+    let talk = turns.chunks(2).fold(start(), |talk, pair| talk.agent(pair[0]).user(pair[1]));
+    let asked = judge(&transfer(talk), &["paper_fault"]).1;
+    asked.iter().find(|query| query.id == question).map(|query| query.view.to_string())
+}
+
+#[test]
+fn what_was_never_discussed_is_open_without_asking() {
+    let (verdict, asked) = judge(&transfer(start()), &[]);
+    assert_eq!(finding_ids(&verdict), ["step.cable", "step.paper"]);
+    assert_eq!(asked.iter().map(|query| &query.id).collect::<Vec<_>>(), ["problem"]);
+    assert!(verdict.feedback.unwrap().contains("- Check the cable.\n- Load paper."));
+}
+
+#[test]
+fn records_and_dialogue_both_settle_steps() {
+    let talk = with_status(5, false).user("The cable is in.");
+    assert_eq!(open_steps(talk.clone(), &[]), "paper");
+    assert_eq!(open_steps(talk.user("Tray 2 is full."), &[]), "");
+}
+
+#[test]
+fn a_fault_or_an_untried_step_stays_open_until_it_is_fixed() {
+    let talk = with_status(5, false).user("The cable is in. About the paper, well.");
+    assert_eq!(open_steps(talk.clone(), &["paper_fault"]), "paper");
+    assert_eq!(open_steps(talk.clone(), &["cable_untried", "paper_untried"]), "cable paper");
+    assert_eq!(open_steps(talk, &["paper_fault", "paper_fixed"]), "");
+}
+
+#[test]
+fn steps_with_evidence_of_a_fault_are_named_first() {
+    let (verdict, _) = judge(&transfer(with_status(0, false).user("No paper.")), &["paper_fault"]);
+    assert_eq!(finding_ids(&verdict), ["step.paper", "step.toner"]);
+    assert_eq!(verdict.calls[0].findings[1].message, "Read the toner level. It is empty.");
+}
+
+#[test]
+fn a_pointless_step_is_not_demanded() {
+    assert_eq!(open_steps(start().user("The light is on."), &["lights_up"]), "paper toner");
+}
+
+#[test]
+fn a_ground_in_the_records_needs_no_judge() {
+    let (verdict, asked) = judge(&transfer(with_status(0, true)), &[]);
+    assert_eq!((verdict.decision, asked.len()), (Decision::Pass, 0));
+}
+
+#[test]
+fn a_solved_problem_an_unlisted_one_and_a_failed_judge_all_pass() {
+    assert_eq!(open_steps(start().user("It prints now."), &["prints"]), "");
+    let other = Answer::Choice([("blank".into(), 0.4), ("other".into(), 0.6)].into());
+    for answer in [Ok(other), Err("down".to_owned())] {
+        assert_eq!(check(&gate(), &transfer(start()), |_| answer.clone()).0.decision, Decision::Pass);
+    }
+}
+
+#[test]
+fn a_request_for_a_person_counts_however_long_ago_it_was_made() {
+    let stalled =
+        (0..5).fold(start().user("Get me a human."), |talk, _| talk.agent("One more thing.").user("Fine."));
+    assert_eq!(open_steps(stalled, &["wants_person"]), "");
+}
+
+#[test]
+fn accepting_an_offer_of_a_transfer_is_no_request() {
+    let offer = "Shall I transfer you to a human?";
+    assert_eq!(view("wants_person", &[offer, "Yes, please transfer me."]), None);
+    for turns in [
+        &[offer, "Yes. I want a human."][..],
+        &[offer, "No, go on.", "Try again.", "OK, transfer me."],
+        &["Try again.", "Yes, transfer me."],
+    ] {
+        assert!(view("wants_person", turns).is_some(), "{turns:?}");
+    }
+}
+
+#[test]
+fn giving_up_in_words_is_a_hand_off_unless_one_went_through() {
+    for (text, question) in
+        [("I can’t help with that.", "gives_up"), ("You are being transferred.", "passes_on")]
+    {
+        let decision = |talk: Talk, yes| judge(&talk.agent(text).draft(), &[yes]).0.decision;
+        assert_eq!(decision(start(), question), Decision::SendBack);
+        assert_eq!(decision(start(), ""), Decision::Pass);
+        assert_eq!(decision(start().called("transfer", json!({}), "Done"), question), Decision::Pass);
+        assert_eq!(
+            decision(start().called("transfer", json!({}), "Error: no"), question),
+            Decision::SendBack
+        );
+    }
+    assert!(judge(&start().agent("Let me look.").draft(), &[]).1.is_empty());
+}
+
+#[test]
+fn the_judge_reads_only_the_last_word_on_a_topic() {
+    for (turns, expected) in [
+        (
+            &["Hello.", "Hi. The paper is out. It ran out today. Nice weather."][..],
+            "Customer: The paper is out. It ran out today.",
+        ),
+        (&["Hello.", "No paper.", "And now?", "The paper is in."], "Customer: The paper is in."),
+        (&["Thanks. Is there paper?", "No."], "Agent: Is there paper?\nCustomer: No."),
+        (&["Is there paper?", "No.", "Please put some in.", "yes"], "Customer: yes"),
+        (&["Put paper in.", "How do I do that?", "Slide the drawer out.", "Got it."], "Customer: Got it."),
+        (
+            &["Check the cable and the paper.", "Done. The cable was loose."],
+            "Customer: Done. The cable was loose.",
+        ),
+    ] {
+        assert_eq!(view("paper_fault", turns).as_deref(), Some(expected));
+    }
+}
+
+#[test]
+fn a_topic_that_got_no_answer_was_not_discussed() {
+    for turns in [
+        ["Check the cable and the paper.", "The cable is fine."],
+        ["Restart it. If that fails, we'll look at the paper.", "Done."],
+        ["I've ordered paper for you.", "Thanks."],
+        ["Hello.", "The paper clip is fine."],
+        ["Hello.", "Should I check the paper?"],
+        ["Put paper in.", "How do I do that?"],
+    ] {
+        assert_eq!(view("paper_fault", &turns), None, "{turns:?}");
+    }
+}
+
+#[test]
+fn mistakes_in_a_checklist_are_refused() {
+    for (right, wrong, message) in [
+        (r#"mentions = ["cable"]"#, "fault = 'It is out.'", "does not say how people speak of it"),
+        (r"tray \d", "(", "invalid regular expression"),
+        (r#"lights_up = ["cable"]"#, r#"lights_up = ["cabel"]"#, "unknown step `cabel`"),
+        (r#"mentions = ["light"]"#, "topic = 'lamp'", "unknown step `lamp`"),
+        ("questions.prints]", "questions.paper_fault]", "cannot use the name `paper_fault`"),
+        (r#"["cable", "paper", "#, r#"["cable", "#, "no problem needs the step `paper`"),
+    ] {
+        let error = try_pack(&CHECKLIST.replace(right, wrong), SCRIPT).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, ..seeded() })]
+
+    #[test]
+    fn only_the_user_can_settle_a_topic(turns in prop::collection::vec("(paper|cable|put |Done|is it|é|[ .?:\n]){0,8}", 0..6)) {
+        let talk = turns.iter().fold(with_status(5, false), |talk, text| talk.agent(text));
+        prop_assert_eq!(open_steps(talk, &[]), "cable paper");
+        let talk = turns.iter().fold(with_status(5, false), |talk, text| talk.agent(text).user(text));
+        prop_assert_eq!(open_steps(talk.user("The cable is in. So is the paper."), &[]), "");
+    }
+}
