@@ -9,7 +9,7 @@ use thinkgate::text::excerpt;
 use super::filters::LONGEST_SHOWN;
 
 const DEEPEST: usize = 5;
-pub(super) const MOST_MEMBERS: usize = 200;
+pub(super) const MOST_MEMBERS: usize = 400;
 const MOST_COLUMNS: usize = 5;
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -31,11 +31,7 @@ pub(super) fn members(json: &str) -> Option<IndexMap<String, &RawValue>> {
 }
 
 pub(super) fn read(json: &str) -> Node {
-    let json = json.trim();
-    match members(json).filter(|members| (1..=MOST_MEMBERS).contains(&members.len())) {
-        Some(members) => object(members, 0),
-        None => node(json, 0),
-    }
+    Layout { room: MOST_MEMBERS }.node(json.trim(), 0)
 }
 
 /// The first few members, each in a few words.
@@ -47,27 +43,45 @@ pub(super) fn gist(json: &str) -> Vec<(String, String)> {
     members(json).into_iter().flatten().take(6).map(brief).collect()
 }
 
-fn object(members: IndexMap<String, &RawValue>, depth: usize) -> Node {
-    Node::Object(members.into_iter().map(|(name, raw)| (name, node(raw.get(), depth + 1))).collect())
+struct Layout {
+    /// How many more members and items may be laid out.
+    room: usize,
 }
 
-fn node(json: &str, depth: usize) -> Node {
-    let laid_out = match json.as_bytes().first() {
-        Some(b'"') => serde_json::from_str(json).ok().map(Node::Text),
-        _ if depth == DEEPEST || json.len() > LONGEST_SHOWN => None,
-        Some(b'{') => members(json).filter(|members| !members.is_empty()).map(|found| object(found, depth)),
-        Some(b'[') => list(json, depth),
-        _ => None,
-    };
-    laid_out.unwrap_or_else(|| Node::Literal(json.to_owned()))
-}
+impl Layout {
+    fn node(&mut self, json: &str, depth: usize) -> Node {
+        let laid_out = match json.as_bytes().first() {
+            Some(b'"') => serde_json::from_str(json).ok().map(Node::Text),
+            // However long the whole is, one huge argument must not hide the others.
+            Some(b'{') if depth == 0 => self.object(json, depth),
+            _ if depth == DEEPEST || json.len() > LONGEST_SHOWN => None,
+            Some(b'{') => self.object(json, depth),
+            Some(b'[') => self.list(json, depth),
+            _ => None,
+        };
+        laid_out.unwrap_or_else(|| Node::Literal(json.to_owned()))
+    }
 
-fn list(json: &str, depth: usize) -> Option<Node> {
-    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
-    let items: Vec<Node> = items.iter().map(|raw| node(raw.get(), depth + 1)).collect();
-    let first = columns(items.first()?);
-    let is_table = first.is_some() && items.iter().all(|item| columns(item) == first);
-    Some(if is_table { Node::Table(items) } else { Node::List(items) })
+    fn make_room(&mut self, count: usize) -> Option<()> {
+        self.room = self.room.checked_sub(count).filter(|_| count > 0)?;
+        Some(())
+    }
+
+    fn object(&mut self, json: &str, depth: usize) -> Option<Node> {
+        let members = members(json)?;
+        self.make_room(members.len())?;
+        let members = members.into_iter().map(|(name, raw)| (name, self.node(raw.get(), depth + 1)));
+        Some(Node::Object(members.collect()))
+    }
+
+    fn list(&mut self, json: &str, depth: usize) -> Option<Node> {
+        let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+        self.make_room(items.len())?;
+        let items: Vec<Node> = items.iter().map(|raw| self.node(raw.get(), depth + 1)).collect();
+        let first = columns(items.first()?);
+        let is_table = first.is_some() && items.iter().all(|item| columns(item) == first);
+        Some(if is_table { Node::Table(items) } else { Node::List(items) })
+    }
 }
 
 fn columns(row: &Node) -> Option<Vec<&str>> {
@@ -91,6 +105,14 @@ mod tests {
     fn a_repeated_key_is_shown_as_written() {
         let json = r#"{"amount": 1, "amount": 900}"#;
         assert_eq!(read(json), Node::Literal(json.into()));
+    }
+
+    #[test]
+    fn a_crowded_member_falls_back_to_source_and_the_others_do_not() {
+        let crowd = format!("{:?}", [1; MOST_MEMBERS]);
+        let shown = read(&format!(r#"{{"ids": {crowd}, "to": "jo"}}"#));
+        let to = ("to".into(), Node::Text("jo".into()));
+        assert_eq!(shown, Node::Object(vec![("ids".into(), Node::Literal(crowd)), to]));
     }
 
     #[test]

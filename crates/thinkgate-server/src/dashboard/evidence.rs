@@ -6,7 +6,11 @@ use serde_json::{Value, json};
 use thinkgate::text::has_word;
 use thinkgate::{Arguments, Conversation, Finding, Message, PastCall, ToolCall};
 
-const MOST_TURNS: usize = 300;
+use super::filters::LONGEST_SHOWN;
+
+/// The turns on a page hold about this many bytes, with each text or call counted as at least the least.
+const ROOM_FOR_TURNS: usize = 300_000;
+const LEAST_PER_TEXT: usize = 500;
 const MOST_RECORDS: usize = 6;
 const MOST_TERMS: usize = 20;
 /// Shorter values turn up in any result, and longer ones are prose.
@@ -27,8 +31,15 @@ pub(super) fn turns(conversation: &Conversation) -> Vec<Value> {
             "calls": message.calls.iter().map(call).collect::<Vec<_>>(),
         })
     };
-    let messages = conversation.messages();
-    messages.iter().enumerate().skip(messages.len().saturating_sub(MOST_TURNS)).map(turn).collect()
+    let (messages, mut used) = (conversation.messages(), 0);
+    let has_room = |message: &&Message| {
+        let had_room = used < ROOM_FOR_TURNS;
+        let texts = message.calls.iter().map(|call| &call.arguments).chain([&message.text]);
+        used += texts.map(|text| text.len().clamp(LEAST_PER_TEXT, LONGEST_SHOWN)).sum::<usize>();
+        had_room
+    };
+    let shown = messages.iter().rev().take_while(has_room).count();
+    messages.iter().enumerate().skip(messages.len() - shown).map(turn).collect()
 }
 
 /// The results that the findings cite, then the newest of each look-up that mentions an argument.
@@ -70,6 +81,12 @@ fn terms_in(value: &Value) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_conversation_keeps_its_latest_turns_in_their_places() {
+        let shown = turns(&vec![Message::user("x".repeat(1000)); 5000].into());
+        assert_eq!((shown.len(), &shown[0]["index"]), (300, &json!(4700)));
+    }
 
     #[test]
     fn only_the_newest_record_that_the_call_names_is_shown() {

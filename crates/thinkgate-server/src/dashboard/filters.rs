@@ -12,6 +12,8 @@ use super::data;
 
 /// The most characters of one value that a page shows.
 pub(super) const LONGEST_SHOWN: usize = 20_000;
+/// Past this many in one value, invisible characters are written as plain escapes, which are shorter.
+const MOST_FLAGS: usize = 20;
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a built-in pattern is valid")
@@ -52,12 +54,12 @@ pub(super) fn escaped<'a>(text: &'a str, hidden: &Regex) -> Cow<'a, str> {
 fn marked(text: &str, hidden: &Regex) -> Value {
     let end = text.char_indices().nth(LONGEST_SHOWN).map_or(text.len(), |(end, _)| end);
     let (shown, rest) = text.split_at(end);
-    let mut html = hidden
-        .replace_all(&HtmlEscape(shown).to_string(), |found: &Captures<'_>| {
-            let point = found[0].chars().next().map_or(0, u32::from);
-            format!(r#"<mark class="unseen" title="An invisible character">U+{point:04X}</mark>"#)
-        })
-        .into_owned();
+    let flag = |found: &Captures<'_>| {
+        let point = found[0].chars().next().map_or(0, u32::from);
+        format!(r#"<mark title="An invisible character">U+{point:04X}</mark>"#)
+    };
+    let html = HtmlEscape(shown).to_string();
+    let mut html = escaped(&hidden.replacen(&html, MOST_FLAGS, flag), hidden).into_owned();
     if !rest.is_empty() {
         let count = grouped(rest.chars().count() as u64);
         html += &format!(r#"<mark class="cut">{count} more characters are not shown</mark>"#);
@@ -106,8 +108,15 @@ mod tests {
     #[test]
     fn markup_and_reordering_are_shown_as_text() {
         let html = marked("<b>10\u{202e}01", &INVISIBLE).to_string();
-        assert_eq!(html, r#"&lt;b&gt;10<mark class="unseen" title="An invisible character">U+202E</mark>01"#);
+        assert_eq!(html, r#"&lt;b&gt;10<mark title="An invisible character">U+202E</mark>01"#);
         assert_eq!(marked("👩\u{200d}🍳", &DECEPTIVE).to_string(), "👩\u{200d}🍳");
+    }
+
+    #[test]
+    fn a_flood_of_invisibles_is_all_spelt_out_and_stays_small() {
+        let html = marked(&"\u{200b}".repeat(1000), &INVISIBLE).to_string();
+        assert_eq!(html.to_lowercase().matches("200b").count(), 1000);
+        assert!(html.len() < 8000);
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! The pack in force, in readable form.
 
+use std::sync::LazyLock;
+
 use axum::response::{IntoResponse, Redirect, Response};
 use http::StatusCode;
 use serde_json::{Value, json};
@@ -32,13 +34,16 @@ async fn render(viewer: &Viewer, broken: Option<String>) -> Page {
     let references = pack.references.iter().map(|reference| {
         json!({"name": reference.name, "tools": reference.tools, "policy": pack.cite(reference.policy.as_ref())})
     });
+    static BUILT_IN: LazyLock<Pack> = LazyLock::new(Pack::generic);
+    let mut questions: Vec<_> = pack.questions.values().collect();
+    questions.sort_by_key(|question| BUILT_IN.questions.contains_key(&question.name));
     let context = json!({
         "description": pack.description,
         "tools": tools.collect::<Vec<_>>(),
         "records": records.collect::<Vec<_>>(),
         "references": references.collect::<Vec<_>>(),
         "rules": pack.rules.iter().map(|found| rule(gate, found)).collect::<Vec<_>>(),
-        "questions": pack.questions.values().map(|found| question(gate, found)).collect::<Vec<_>>(),
+        "questions": questions.into_iter().map(|found| question(gate, found)).collect::<Vec<_>>(),
         "handoff": pack.handoff.as_ref().map(|found| handoff(pack, found)),
         "playbooks": pack.triage.as_ref().map(|triage| triage.playbooks.iter().collect::<Vec<_>>()),
         "fallback": gate.thresholds().fallback,

@@ -103,7 +103,7 @@ async function refresh() {
   const response = await fetch(source || location.pathname, { signal: AbortSignal.timeout(PATIENCE_MS) });
   if (!response.ok) return response.status === 401 ? "Signed out" : "Offline";
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (live.isPaused || live.isSubmitting) return find("#live").dataset.state ?? "Live";
+  if (live.isPaused || live.isSubmitting) return "Live";
   showTimes(page);
   document.title = page.title;
   patch(find("#navigation"), page.querySelector("#navigation"));
@@ -112,12 +112,15 @@ async function refresh() {
 }
 
 async function keepRefreshing() {
-  for (let last = Date.now(); ; ) {
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-    if (live.isPaused || (document.hidden && Date.now() - last < HIDDEN_REFRESH_MS)) continue;
+  for (let last = Date.now(), took = 0; ; ) {
+    // A slow page or server is asked less often.
+    await new Promise((resolve) => setTimeout(resolve, Math.max(REFRESH_MS, 2 * took)));
+    const started = Date.now();
+    if (live.isPaused || (document.hidden && started - last < HIDDEN_REFRESH_MS)) continue;
     const state = await refresh().catch(() => "Offline");
     if (!live.isPaused) showLiveState(state);
     last = Date.now();
+    took = Math.min(last - started, PATIENCE_MS);
   }
 }
 
