@@ -16,6 +16,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, desk(Path(folder)) as server, chromium() as browser:
         for details in WAITING:
             hold(server, **details)
-        page = browser.new_page(viewport={"width": 1320, "height": 790})
+        page = browser.new_page(viewport={"width": 1320, "height": 800})
         page.goto(login_link(server))
         page.screenshot(path=Path(__file__).parents[2] / "docs" / "images" / "inbox.png")

@@ -138,7 +138,9 @@ def test_the_loser_of_a_race_is_told_who_won(page, server):
     pause(page)
     server.decide(held, "reject", reason="No")
     press(page, "Approve")
-    expect(page.get_by_role("alert")).to_contain_text(re.compile("not recorded.*rejected by reviewer", re.DOTALL))
+    expect(page.get_by_role("alert")).to_contain_text(
+        re.compile("not recorded.*rejected by reviewer", re.DOTALL)
+    )
     assert review(server, held)["status"] == "rejected"
 
 

@@ -8,8 +8,9 @@ use thinkgate::{Arguments, Conversation, Finding, Message, PastCall, ToolCall};
 
 use super::filters::LONGEST_SHOWN;
 
-/// The turns on a page hold about this many bytes, with each text or call counted as at least the least.
+/// In bytes.
 const ROOM_FOR_TURNS: usize = 300_000;
+/// However short a text is, its markup takes room.
 const LEAST_PER_TEXT: usize = 500;
 const MOST_RECORDS: usize = 6;
 const MOST_TERMS: usize = 20;

@@ -186,10 +186,16 @@ function onSubmit(event) {
   }, PATIENCE_MS);
 }
 
+// As far down as keeps the user's last words in sight.
+function showLatestTurns(pane) {
+  const last = [...pane.querySelectorAll(".user")].at(-1);
+  pane.scrollTop = last ? last.offsetTop - pane.clientHeight / 4 : pane.scrollHeight;
+}
+
 function start() {
   if (!find("#content")) return;
   showTimes(document);
-  findAll(".scroll").forEach((pane) => (pane.scrollTop = pane.scrollHeight));
+  findAll(".scroll").forEach(showLatestTurns);
   find(".queue [data-row][aria-current]")?.closest("li").scrollIntoView({ block: "nearest" });
   find("#theme").addEventListener("click", toggleTheme);
   find("#live").addEventListener("click", () => {
