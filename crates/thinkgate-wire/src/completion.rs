@@ -9,7 +9,7 @@ use thinkgate_core::Message;
 
 use crate::anthropic;
 use crate::format::Format;
-use crate::json::{Json, to_bytes};
+use crate::json::{Json, raw, to_bytes};
 use crate::stream::{Event, StreamReader, encode};
 
 #[derive(Debug)]
@@ -127,13 +127,16 @@ impl Completion {
         &self.parts.items
     }
 
-    /// Fits an answer to a request with an [`crate::Addition`] into the client's history, which
-    /// lacks the addition. Anthropic binds thinking to all that came before it, so it must go.
-    pub fn detach_from_addition(self) -> Result<Self, ResponseError> {
-        match self.format {
-            Format::Anthropic => Ok(Self { body: anthropic::without_thinking(self.body)?, ..self }),
-            Format::Chat | Format::Responses => Ok(self),
+    /// Fits an answer to a request with an [`crate::Addition`] into a history that lacks
+    /// the addition. Anthropic binds thinking to all that came before it, so it must go.
+    pub fn detach_from_addition(mut self) -> Result<Self, ResponseError> {
+        if self.format == Format::Anthropic {
+            self.body = anthropic::without_thinking(self.body)?;
+            for item in &mut self.parts.items {
+                *item = raw(anthropic::content_without_thinking(item.get().as_bytes())?);
+            }
         }
+        Ok(self)
     }
 
     /// The response body, or the rest of the stream.

@@ -1,6 +1,7 @@
 //! A recorded conversation, in whichever format it was logged.
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use thinkgate_core::text::without_bom;
 use thinkgate_core::{Conversation, Message, Role};
 
@@ -65,9 +66,14 @@ pub fn read_log(json: &str) -> Result<Log, LogError> {
     if let Some(output) = request.output.filter(|output| output.get().starts_with('[')) {
         entries.extend(serde_json::from_str::<Vec<Json>>(output.get())?);
     }
+    let entries: Vec<&RawValue> = entries.iter().map(Box::as_ref).collect();
+    Ok(Log { tools: request.tools, ..read_entries(request.system.as_deref(), &entries)? })
+}
 
+/// Like [`read_log`], for a caller that has already taken the log apart.
+pub fn read_entries(system: Option<&RawValue>, entries: &[&RawValue]) -> Result<Log, LogError> {
     let mut transcript = Transcript::default();
-    if let Some(system) = &request.system {
+    if let Some(system) = system {
         transcript.messages.push(Message::new(Role::System, content_text(Some(system))?));
     }
     let mut origins = Vec::with_capacity(entries.len());
@@ -76,10 +82,10 @@ pub fn read_log(json: &str) -> Result<Log, LogError> {
         origins.resize(transcript.messages.len(), index);
     }
     origins.resize(transcript.messages.len(), 0);
-    Ok(Log { conversation: transcript.messages.into(), origins, tools: request.tools })
+    Ok(Log { conversation: transcript.messages.into(), origins, tools: None })
 }
 
-fn read_entry(entry: &Json, transcript: &mut Transcript) -> Result<(), String> {
+fn read_entry(entry: &RawValue, transcript: &mut Transcript) -> Result<(), String> {
     let shape: Shape = serde_json::from_str(entry.get()).map_err(without_position)?;
     let blocks = shape.content.filter(|content| content.get().starts_with('['));
     let read = if shape.role.is_none() && shape.kind.as_deref().is_some_and(is_item_type) {

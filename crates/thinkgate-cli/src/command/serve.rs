@@ -26,6 +26,12 @@ pub struct Args {
     /// The model provider's base URL, ending in /v1, for the proxy
     #[arg(long, value_name = "BASE_URL", env = "THINKGATE_UPSTREAM", hide_env_values = true)]
     upstream: Option<Url>,
+    /// Another base URL for /v1/responses
+    #[arg(long, value_name = "BASE_URL", env = "THINKGATE_RESPONSES_UPSTREAM", hide_env_values = true)]
+    responses_upstream: Option<Url>,
+    /// Another base URL for /v1/messages
+    #[arg(long, value_name = "BASE_URL", env = "THINKGATE_ANTHROPIC_UPSTREAM", hide_env_values = true)]
+    anthropic_upstream: Option<Url>,
     /// Where people reach the server, if that is not the address it listens on
     #[arg(long, value_name = "URL", env = "THINKGATE_PUBLIC_URL")]
     public_url: Option<Url>,
@@ -60,6 +66,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     config.public_url = args.public_url.or(config.public_url);
     config.webhook_url = args.webhook_url.or(config.webhook_url);
     config.proxy.upstream = args.upstream.or(config.proxy.upstream);
+    config.proxy.responses_upstream = args.responses_upstream.or(config.proxy.responses_upstream);
+    config.proxy.anthropic_upstream = args.anthropic_upstream.or(config.proxy.anthropic_upstream);
     let gate = with_defaults(*args.gate, config.gate.clone());
 
     let _telemetry = telemetry::start()?;

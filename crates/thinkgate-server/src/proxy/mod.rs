@@ -1,18 +1,98 @@
-//! The drop-in proxy.
+//! The drop-in proxy: the gate's loop, served as Chat Completions, Responses and Anthropic Messages.
+
+mod approvals;
+mod caller;
+mod chain;
+mod drive;
+mod failure;
+mod options;
+mod reference;
+mod respond;
+mod shadow;
+mod turn;
+mod upstream;
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
-use serde::Deserialize;
+use axum::extract::{FromRequest, Request};
+use axum::response::Response;
+use axum::routing::any;
+use bytes::Bytes;
+use http::{Method, StatusCode};
+use thinkgate_wire::Format;
+use tokio::sync::Semaphore;
 
-use crate::AppState;
+pub use options::ProxyOptions;
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ProxyOptions {
-    /// The provider's base URL, which ends in `/v1`.
-    #[serde(deserialize_with = "crate::config::url")]
-    pub upstream: Option<url::Url>,
+use crate::json::MeasuredJson;
+use crate::{ApiError, AppState};
+use caller::Caller;
+use failure::Failure;
+use turn::Turn;
+use upstream::Upstream;
+
+const FORMATS: [Format; 3] = [Format::Chat, Format::Responses, Format::Anthropic];
+/// Routes whose answers cannot hold an action.
+const HARMLESS_ROUTES: [&str; 4] =
+    ["embeddings", "moderations", "messages/count_tokens", "responses/input_tokens"];
+/// How long the proxy's own state is kept: as long as OpenAI keeps a response.
+const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
+
+struct Proxy {
+    state: AppState,
+    upstream: Upstream,
+    /// Bounds the checks that run after their responses have gone.
+    shadow_checks: Arc<Semaphore>,
 }
 
-pub(crate) fn routes(_state: &AppState) -> Result<Router<AppState>, String> {
-    Ok(Router::new())
+pub(crate) fn routes(state: &AppState) -> Result<Router<AppState>, String> {
+    let options = &state.config.proxy;
+    options.validate()?;
+    let proxy = Arc::new(Proxy {
+        state: state.clone(),
+        upstream: Upstream::new(options)?,
+        shadow_checks: Arc::new(Semaphore::new(state.config.limits.requests.min(Semaphore::MAX_PERMITS))),
+    });
+    let handler = any(move |request| handle(proxy.clone(), request));
+    // The named routes give each its own label in the metrics.
+    let paths = FORMATS.map(Format::route).into_iter().chain(["{*rest}"]);
+    Ok(paths.fold(Router::new(), |router, path| router.route(&format!("/v1/{path}"), handler.clone())))
+}
+
+async fn handle(proxy: Arc<Proxy>, request: Request) -> Response {
+    let caller = Caller::new(&request);
+    let format = caller.format;
+    serve(proxy, caller, request).await.unwrap_or_else(|failure| failure.into_response(format))
+}
+
+async fn serve(proxy: Arc<Proxy>, caller: Caller, request: Request) -> Result<Response, Failure> {
+    let is_post = caller.method == Method::POST;
+    let is_gated = is_post && caller.route == caller.format.route();
+    let is_shadow = proxy.state.service.checker().gate().is_shadow();
+    if is_gated && !is_shadow {
+        let MeasuredJson(body) = MeasuredJson::from_request(request, &()).await?;
+        return respond::respond(Turn::open(proxy, caller, body).await?).await;
+    }
+    if !(is_shadow || is_post && HARMLESS_ROUTES.contains(&caller.route.as_str())) {
+        return Err(unknown_route(&caller).into());
+    }
+    let body =
+        Bytes::from_request(request, &()).await.map_err(|error| ApiError::invalid(error.body_text()))?;
+    let answer = proxy.upstream.forward(&caller, body.clone()).await?;
+    Ok(match is_gated {
+        true => shadow::watch(proxy, caller, body, answer).await,
+        false => upstream::relay(answer, |_| {}),
+    })
+}
+
+fn unknown_route(caller: &Caller) -> ApiError {
+    let message = format!(
+        "thinkgate does not pass on `{} /v1/{}`, since an action could get past the gate that way; \
+         it checks POST to /v1/chat/completions, /v1/responses and /v1/messages",
+        caller.method,
+        thinkgate::text::excerpt(&caller.route, 100),
+    );
+    ApiError::new(StatusCode::NOT_FOUND, "not_found", message)
 }

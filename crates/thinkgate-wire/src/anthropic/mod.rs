@@ -148,14 +148,16 @@ fn is_thinking(block: &Object) -> bool {
     block.get::<String>("type").is_ok_and(|kind| kind == "thinking" || kind == "redacted_thinking")
 }
 
+pub(crate) fn content_without_thinking(message: &[u8]) -> serde_json::Result<Object> {
+    let message = Object::parse(message)?;
+    let mut content: Vec<Object> = message.get("content")?;
+    content.retain(|block| !is_thinking(block));
+    Ok(message.with("content", content))
+}
+
 pub(crate) fn without_thinking(body: Body) -> Result<Body, ResponseError> {
     match body {
-        Body::Whole(bytes) => {
-            let response = Object::parse(bytes)?;
-            let mut content: Vec<Object> = response.get("content")?;
-            content.retain(|block| !is_thinking(block));
-            Ok(Body::Whole(to_bytes(response.with("content", content))))
-        }
+        Body::Whole(bytes) => Ok(Body::Whole(to_bytes(content_without_thinking(&bytes)?))),
         Body::Events(events) => stream::without_thinking(events).map(Body::Events),
     }
 }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde::de::Error;
 use serde_json::json;
+use serde_json::value::RawValue;
 use thinkgate_core::{Message, Role, ToolCall};
 
 use crate::completion::ResponseError;
@@ -34,7 +35,7 @@ pub(crate) enum Item {
 }
 
 impl Item {
-    pub fn parse(written: &Json) -> serde_json::Result<Self> {
+    pub fn parse(written: &RawValue) -> serde_json::Result<Self> {
         let item: WrittenItem = serde_json::from_str(written.get())?;
         let message = if item.role.is_some() { "message" } else { "item_reference" };
         let kind = item.kind.as_deref().unwrap_or(message);

@@ -1,7 +1,7 @@
 //! Responses streams. A call is spelt out up to four times, and clients differ on which copy they
 //! run, so every copy must agree with the one that the gate checks.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -15,10 +15,18 @@ use crate::stream::{Assembler, Carries, Event, ended_early};
 
 #[derive(Default)]
 pub(super) struct ResponsesAssembler {
-    /// By `output_index`.
-    calls: BTreeMap<usize, StreamedCall>,
-    done_items: BTreeMap<usize, Json>,
+    calls: HashMap<Place, StreamedCall>,
+    done_calls: HashMap<Place, ToolCall>,
+    done_items: Vec<Json>,
     response: Option<Response>,
+}
+
+/// Which call an event is about.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Place {
+    OutputIndex(usize),
+    /// llama.cpp sends no `output_index`.
+    CallId(String),
 }
 
 struct StreamedCall {
@@ -80,48 +88,62 @@ impl Assembler for ResponsesAssembler {
         let mut response = self.response.ok_or_else(ended_early)?;
         // Some servers do not repeat the items at the end.
         if response.output.as_ref().is_none_or(Vec::is_empty) {
-            response.output = Some(self.done_items.values().cloned().collect());
+            response.output = Some(self.done_items);
         }
         let parts = response.into_parts()?;
-        let checked_call = |index: usize| match parts.items.get(index).map(Item::parse) {
-            Some(Ok(Item::Call(call))) => Ok(call),
-            _ => Err(disagreement()),
+        let deltas_agree = |(place, streamed): (&Place, &StreamedCall)| {
+            place.call_in(&parts).is_some_and(|checked| streamed.agrees_with(&checked))
         };
-        for (index, streamed) in &self.calls {
-            if !streamed.agrees_with(&checked_call(*index)?) {
-                return Err(disagreement());
-            }
+        let item_agrees = |(place, done): (&Place, &ToolCall)| place.call_in(&parts).as_ref() == Some(done);
+        if self.calls.iter().all(deltas_agree) && self.done_calls.iter().all(item_agrees) {
+            Ok(parts)
+        } else {
+            Err(disagreement())
         }
-        for (index, item) in &self.done_items {
-            match Item::parse(item)? {
-                Item::Call(done) if done != checked_call(*index)? => return Err(disagreement()),
-                _ => {}
-            }
+    }
+}
+
+impl Place {
+    fn call_in(&self, parts: &Parts) -> Option<ToolCall> {
+        match self {
+            Self::CallId(id) => parts.message.calls.iter().find(|call| call.id == *id).cloned(),
+            Self::OutputIndex(index) => match Item::parse(parts.items.get(*index)?) {
+                Ok(Item::Call(call)) => Some(call),
+                _ => None,
+            },
         }
-        Ok(parts)
     }
 }
 
 impl ResponsesAssembler {
     fn read_item(&mut self, event: StreamEvent) -> Result<Carries, ResponseError> {
-        let (Some(index), Some(item)) = (event.output_index, event.item) else {
-            return Err(ResponseError::malformed("an event lacks its `item` or `output_index`"));
-        };
+        let item = event.item.ok_or_else(|| ResponseError::malformed("an event lacks its `item`"))?;
         let mut read = Message::assistant("");
         Item::parse(&item)?.add_to_draft(&mut read)?;
-        let carries = if read.calls.is_empty() { Carries::Bookkeeping } else { Carries::Commitment };
-        let repeated = match read.calls.pop() {
-            _ if event.kind.ends_with(".done") => self.done_items.insert(index, item).is_some(),
-            Some(head) => self.calls.insert(index, StreamedCall::new(head, &item)?).is_some(),
-            None => false,
+        let is_done = event.kind.ends_with(".done");
+        self.done_items.extend(is_done.then(|| item.clone()));
+        let Some(call) = read.calls.pop() else { return Ok(Carries::Bookkeeping) };
+        let place = event.output_index.map_or_else(|| Place::CallId(call.id.clone()), Place::OutputIndex);
+        let repeated = match is_done {
+            true => self.done_calls.insert(place, call).is_some(),
+            false => self.calls.insert(place, StreamedCall::new(call, &item)?).is_some(),
         };
-        if repeated { Err(ResponseError::malformed("an `output_index` repeats")) } else { Ok(carries) }
+        if repeated {
+            Err(ResponseError::malformed("a call's item repeats"))
+        } else {
+            Ok(Carries::Commitment)
+        }
     }
 
     fn read_arguments(&mut self, event: StreamEvent) -> Result<Carries, ResponseError> {
-        let call =
-            event.output_index.and_then(|index| self.calls.get_mut(&index)).ok_or_else(disagreement)?;
-        let other_item = event.item_id.is_some() && call.item_id.is_some() && event.item_id != call.item_id;
+        let call = match event.output_index {
+            Some(index) => self.calls.get_mut(&Place::OutputIndex(index)),
+            None => {
+                self.calls.values_mut().find(|call| event.item_id.as_ref().is_some_and(|id| call.has_id(id)))
+            }
+        };
+        let call = call.ok_or_else(disagreement)?;
+        let other_item = call.item_id.is_some() && event.item_id.is_some_and(|id| !call.has_id(&id));
         if other_item || event.name.is_some_and(|name| name != call.head.name) {
             return Err(disagreement());
         }
@@ -140,6 +162,10 @@ impl StreamedCall {
         let is_custom = item.get::<String>("type")? == "custom_tool_call";
         let joined_deltas = item.get(if is_custom { "input" } else { "arguments" })?;
         Ok(Self { item_id: item.get("id")?, head, is_custom, joined_deltas, whole_copies: Vec::new() })
+    }
+
+    fn has_id(&self, id: &str) -> bool {
+        self.item_id.as_ref().unwrap_or(&self.head.id) == id
     }
 
     fn agrees_with(&self, checked: &ToolCall) -> bool {

@@ -84,13 +84,16 @@ fn calls_are_kept_apart_however_a_server_splits_them() {
 
 #[test]
 fn a_responses_stream_whose_copies_of_a_call_differ_is_refused() {
-    let stream = composed(Format::Responses, &Message::calling(vec![refund("a", 777)]));
-    let copies: Vec<_> = stream.match_indices("777").map(|(at, _)| at).collect();
-    assert_eq!(copies.len(), 4);
-    for at in copies {
-        let mut altered = stream.clone();
-        altered.replace_range(at..at + 3, "999");
-        assert!(matches!(read(Format::Responses, &altered), Err(ResponseError::Malformed(_))));
+    let indexed = composed(Format::Responses, &Message::calling(vec![refund("a", 777)]));
+    for stream in [indexed.replace(r#","output_index":0"#, ""), indexed] {
+        assert_eq!(read(Format::Responses, &stream).unwrap().message().calls, [refund("a", 777)]);
+        let copies: Vec<_> = stream.match_indices(":777}").map(|(at, _)| at).collect();
+        assert_eq!(copies.len(), 4);
+        for at in copies {
+            let mut altered = stream.clone();
+            altered.replace_range(at..at + 4, ":999");
+            assert!(matches!(read(Format::Responses, &altered), Err(ResponseError::Malformed(_))));
+        }
     }
 }
 
@@ -119,7 +122,9 @@ fn thinking_is_dropped_and_the_other_blocks_renumbered() {
         .replace(r#""text_delta","text""#, r#""thinking_delta","thinking""#);
     let completion = read(Format::Anthropic, &stream).unwrap();
     assert!(completion.items()[0].get().contains(r#""thinking":"Hm.""#));
-    assert_eq!(text(completion.detach_from_addition().unwrap()), composed(Format::Anthropic, &call));
+    let completion = completion.detach_from_addition().unwrap();
+    assert!(!completion.items()[0].get().contains("thinking"));
+    assert_eq!(text(completion), composed(Format::Anthropic, &call));
 }
 
 #[test]

@@ -27,7 +27,7 @@ pub use claim::{Claim, Release};
 pub use export::{export_line, exported};
 pub use held::finding_id;
 pub use history::since;
-pub use options::{AuditOptions, ReviewOptions, ServiceOptions, parse_duration};
+pub use options::{AuditOptions, ReviewOptions, ServiceOptions, deserialize_duration, parse_duration};
 pub use reviews::{Action, ReviewError};
 pub use snapshot::Update;
 pub use thread::{DEFAULT_AGENT, InvalidConversationId, Thread};

@@ -17,10 +17,10 @@ pub struct ServiceOptions {
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewOptions {
     /// How long a review waits for a person.
-    #[serde(deserialize_with = "duration")]
+    #[serde(deserialize_with = "deserialize_duration")]
     pub decide_within: Duration,
     /// How long an approval waits to be claimed.
-    #[serde(deserialize_with = "duration")]
+    #[serde(deserialize_with = "deserialize_duration")]
     pub claim_within: Duration,
 }
 
@@ -28,7 +28,7 @@ pub struct ReviewOptions {
 #[serde(default, deny_unknown_fields)]
 pub struct AuditOptions {
     /// Nothing is deleted unless this is set.
-    #[serde(deserialize_with = "duration")]
+    #[serde(deserialize_with = "deserialize_duration")]
     pub keep_for: Option<Duration>,
     /// The names of fields whose values stay out of the log.
     pub redact: Vec<String>,
@@ -47,6 +47,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     length.ok_or_else(|| format!("`{text}` is not a length of time; write it like `90s`, `2h` or `30d`"))
 }
 
-fn duration<'de, D: Deserializer<'de>, T: From<Duration>>(deserializer: D) -> Result<T, D::Error> {
+pub fn deserialize_duration<'de, D: Deserializer<'de>, T: From<Duration>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     parse_duration(&String::deserialize(deserializer)?).map(T::from).map_err(de::Error::custom)
 }

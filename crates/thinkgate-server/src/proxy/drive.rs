@@ -1,0 +1,219 @@
+//! Asks the model and does what the loop says, until there is something to deliver.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue};
+use thinkgate::service::Ruling;
+use thinkgate::store::{Outcome, Review};
+use thinkgate::{Message, Role, Step, Trigger};
+use thinkgate_wire::{Addition, Completion, Format, StreamReader, Usage};
+
+use super::approvals::Standing;
+use super::failure::{Failure, bad_gateway};
+use super::respond::{Delivery, Outlet, Signal};
+use super::turn::Turn;
+use super::{chain, reference, upstream};
+
+const DECISION_ID: &str = "x-thinkgate-decision-id";
+
+/// A draft, with the provider's headers.
+struct Proposal {
+    completion: Completion,
+    headers: HeaderMap,
+    /// The model read more than the client sent.
+    had_addition: bool,
+    /// Its first words have gone to the client.
+    partly_sent: bool,
+}
+
+impl Turn {
+    /// Dropping this future cancels the upstream request.
+    pub(super) async fn run(mut self, outlet: &Outlet) -> Result<Delivery, Failure> {
+        let delivery = self.drive(outlet).await;
+        if let Err(failure) = &delivery {
+            self.record_failure(failure).await;
+        }
+        delivery
+    }
+
+    async fn drive(&mut self, outlet: &Outlet) -> Result<Delivery, Failure> {
+        let mut notes = match self.standing(self.reviews.clone()).await? {
+            Standing::Released(review) => return self.release(&review, Usage::default()).await,
+            Standing::News(news) => news,
+        };
+        notes.extend(self.hint().await);
+        let mut may_hear_reviewer = true;
+        loop {
+            let (draft, ruling) = self.revise_until_settled(&notes, outlet).await?;
+            let usage = draft.completion.usage();
+            match &ruling.step {
+                Step::Close { message } => return self.say(message, usage, &ruling).await,
+                Step::Hold => self.note_unlisted_tools(&ruling.reviews).await?,
+                _ => return self.commit(draft, &ruling).await,
+            }
+            if std::mem::take(&mut may_hear_reviewer) {
+                match self.standing(self.wait_for_reviewer(&ruling.reviews).await?).await? {
+                    Standing::Released(review) => return self.release(&review, usage).await,
+                    Standing::News(news) if news.is_empty() => {}
+                    Standing::News(news) => {
+                        notes.extend(news);
+                        self.adopt_reference();
+                        continue;
+                    }
+                }
+            }
+            return self.say(&self.held_notice(), usage, &ruling).await;
+        }
+    }
+
+    /// Ends at a step other than asking again. Each re-proposal sees the last draft's feedback alone.
+    async fn revise_until_settled(
+        &mut self,
+        notes: &[String],
+        outlet: &Outlet,
+    ) -> Result<(Proposal, Ruling), Failure> {
+        let mut draft = self.propose(Addition { notes, ..Addition::default() }, outlet).await?;
+        loop {
+            let ruling = self.check(draft.completion.message()).await?;
+            if draft.partly_sent && ruling.step != Step::Commit {
+                let message = "thinkgate stopped a call to a tool that the request did not offer";
+                return Err(bad_gateway(
+                    "call_stopped",
+                    format!("{message} (decision {})", ruling.decision_id),
+                ));
+            }
+            let (Step::Revise { feedback } | Step::Reply { feedback }) = &ruling.step else {
+                return Ok((draft, ruling));
+            };
+            let forbid_calls = matches!(ruling.step, Step::Reply { .. });
+            let addition = Addition { notes, discarded: Some((&draft.completion, feedback)), forbid_calls };
+            draft = self.propose(addition, outlet).await?;
+        }
+    }
+
+    async fn propose(&mut self, addition: Addition<'_>, outlet: &Outlet) -> Result<Proposal, Failure> {
+        let format = self.request.format();
+        self.account.attempts += 1;
+        let answer = self.proxy.upstream.ask(&self.caller, self.request.upstream_body(addition)?).await?;
+        let (headers, partly_sent) = (upstream::passed_on(answer.headers()), AtomicBool::new(false));
+        let completion = if self.request.is_stream() {
+            outlet.send(Signal::Accepted(headers.clone())).await;
+            let reader = if self.may_go_live(addition) {
+                StreamReader::live(format)
+            } else {
+                StreamReader::new(format)
+            };
+            let forward = |words: Bytes| {
+                partly_sent.store(true, Ordering::Relaxed);
+                outlet.send(Signal::Words(words))
+            };
+            reader.read(upstream::pieces(answer), forward).await?
+        } else {
+            Completion::parse(format, upstream::whole_body(answer).await?)?
+        };
+        self.account.total_usage += completion.usage();
+        let had_addition = !addition.is_empty();
+        let completion = if had_addition { completion.detach_from_addition()? } else { completion };
+        Ok(Proposal { completion, headers, had_addition, partly_sent: partly_sent.into_inner() })
+    }
+
+    /// Words cannot be taken back, so they go out early only if no check can discard their draft.
+    fn may_go_live(&self, addition: Addition<'_>) -> bool {
+        let checker = self.service().checker();
+        let only_reads = self
+            .request
+            .callable_tools()
+            .all(|name| checker.gate().pack().catalogue.role(name) == Trigger::Read);
+        let may_lose_thinking = !addition.is_empty() && self.request.format() == Format::Anthropic;
+        only_reads
+            && addition.discarded.is_none()
+            && !may_lose_thinking
+            && !checker.gate().may_stop_text(self.request.conversation())
+    }
+
+    /// Given only when the user has just spoken: amid tool calls it would read as a new turn.
+    async fn hint(&mut self) -> Option<String> {
+        let conversation = self.request.conversation();
+        conversation.messages().last().filter(|last| last.role == Role::User)?;
+        let triaged = self.service().checker().triage(conversation).await?.verdict;
+        self.account.playbook = Some(triaged.playbook);
+        Some(triaged.hint)
+    }
+
+    /// A fresh conversation has no state to read, until a review opens in it.
+    fn adopt_reference(&mut self) {
+        let issued =
+            reference::issued(&self.caller, self.thread.id(), self.request.conversation().messages());
+        if let Some(thread) = issued.filter(|_| self.needs_reference) {
+            self.thread = thread;
+        }
+    }
+
+    fn held_notice(&self) -> String {
+        let notice = &self.proxy.state.config.proxy.held_notice;
+        if self.needs_reference {
+            reference::notice_with_reference(notice, &self.thread)
+        } else {
+            notice.clone()
+        }
+    }
+
+    async fn commit(&self, draft: Proposal, ruling: &Ruling) -> Result<Delivery, Failure> {
+        let Proposal { completion, mut headers, had_addition, .. } = draft;
+        chain::remember(&self.proxy, &self.caller, &self.request, &completion, had_addition).await?;
+        headers.extend(self.headers(Outcome::of(&ruling.verdict).name(), &ruling.decision_id, &[]));
+        Ok(Delivery { headers, body: completion.into_bytes() })
+    }
+
+    /// Delivers the gate's words in place of a draft.
+    async fn say(&self, text: &str, usage: Usage, ruling: &Ruling) -> Result<Delivery, Failure> {
+        let headers = self.headers(Outcome::of(&ruling.verdict).name(), &ruling.decision_id, &ruling.reviews);
+        self.compose(&ruling.decision_id, &Message::assistant(text), usage, headers).await
+    }
+
+    async fn release(&self, review: &Review, usage: Usage) -> Result<Delivery, Failure> {
+        let headers = self.headers("released", &review.decision_id, std::slice::from_ref(review));
+        self.compose(&review.id, &Message::calling(vec![self.released_call(review)]), usage, headers).await
+    }
+
+    async fn compose(
+        &self,
+        serial: &str,
+        message: &Message,
+        usage: Usage,
+        headers: HeaderMap,
+    ) -> Result<Delivery, Failure> {
+        let completion = self.request.compose(serial, message, usage)?;
+        chain::remember(&self.proxy, &self.caller, &self.request, &completion, true).await?;
+        Ok(Delivery { headers, body: completion.into_bytes() })
+    }
+
+    /// What is known before the first verdict.
+    pub(super) fn early_headers(&self) -> HeaderMap {
+        header_map([(DECISION_ID, self.account.first_decision_id.clone())])
+    }
+
+    fn headers(&self, outcome: &str, decision_id: &str, reviews: &[Review]) -> HeaderMap {
+        let Usage { input_tokens, output_tokens } = self.account.total_usage;
+        header_map([
+            (DECISION_ID, decision_id.to_owned()),
+            ("x-thinkgate-outcome", outcome.to_owned()),
+            ("x-thinkgate-attempts", self.account.attempts.to_string()),
+            ("x-thinkgate-usage", format!("input_tokens={input_tokens}, output_tokens={output_tokens}")),
+            (
+                "x-thinkgate-review-id",
+                reviews.iter().map(|review| review.id.as_str()).collect::<Vec<_>>().join(", "),
+            ),
+        ])
+    }
+}
+
+fn header_map(headers: impl IntoIterator<Item = (&'static str, String)>) -> HeaderMap {
+    let filled = headers.into_iter().filter(|(_, value)| !value.is_empty());
+    filled
+        .filter_map(|(name, value)| {
+            Some((http::HeaderName::from_static(name), HeaderValue::try_from(value).ok()?))
+        })
+        .collect()
+}

@@ -1,0 +1,151 @@
+"""A scripted upstream on loopback that serves all three providers, and a judge."""
+
+import itertools
+import json
+import select
+import threading
+from collections import deque
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+from proxy_providers import Anthropic, Chat, Invalid, Responses, dump, require
+
+JUDGE_CUES = {"want a refund": "Refund", "take back": "Never mind", "give up": "cannot help"}
+
+
+@dataclass
+class Exchange:
+    path: str
+    headers: dict
+    raw: bytes
+    body: dict
+    history: list
+    """Everything that the model read, chained responses included."""
+    answer: bytes = b""
+
+    @property
+    def seen(self):
+        return json.dumps(self.history)
+
+
+class Upstream(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.responses = Responses()
+        self.providers = {"chat/completions": Chat(), "responses": self.responses, "messages": Anthropic()}
+        self.serials = itertools.count(1)
+        self.reset()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def reset(self):
+        self.drafts = deque()
+        self.exchanges = []
+        self.rejections = []
+        self.abandoned = threading.Event()
+        """Set when the caller hangs up during a pause."""
+
+    def script(self, *drafts):
+        self.drafts.extend(drafts)
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: Upstream
+
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        """A stored response, or its own input items, two to a page."""
+        url = urlsplit(self.path)
+        response_id, _, listing = url.path.removeprefix("/v1/responses/").partition("/")
+        stored = self.server.responses.stored
+        if response_id not in stored:
+            return self.answer(404, dump({"error": {"message": "no such response"}}).encode())
+        response, items = stored[response_id]
+        if not listing:
+            return self.answer(200, dump(response).encode())
+        previous = response["previous_response_id"]
+        own = items[len(stored[previous][1]) + len(stored[previous][0]["output"]) if previous else 0 :]
+        own = [{"id": f"{response_id}_{position}"} | item for position, item in enumerate(own)]
+        query = parse_qs(url.query)
+        own = own if query.get("order") == ["asc"] else own[::-1]
+        if after := query.get("after"):
+            own = own[[item["id"] for item in own].index(after[0]) + 1 :]
+        self.answer(
+            200, dump({"data": own[:2], "has_more": len(own) > 2, "last_id": own[:2][-1]["id"]}).encode()
+        )
+
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers["content-length"]))
+        body = json.loads(raw)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        provider = self.server.providers.get(urlsplit(self.path).path.removeprefix("/v1/"))
+        if self.path.endswith("/systemone"):
+            return self.answer(200, dump(judge(body)).encode())
+        if provider is None:
+            return self.answer(200, dump({"echo": self.path}).encode())
+        try:
+            exchange = Exchange(self.path, headers, raw, body, provider.history(body))
+            require(self.server.drafts, "the script has no more drafts")
+            require("tools" in body or "tool_choice" not in body, "tool_choice needs tools")
+        except Invalid as invalid:
+            self.server.rejections.append(str(invalid))
+            return self.answer(400, dump({"error": {"message": str(invalid)}}).encode())
+        self.server.exchanges.append(exchange)
+        draft = self.server.drafts.popleft()
+        if draft.error:
+            return self.answer(draft.error[0], dump(draft.error[1]).encode())
+        response = provider.response(body, draft, next(self.server.serials))
+        if body.get("stream"):
+            exchange.answer = encode((draft.mangle or list)(provider.events(response)), provider)
+            self.answer(200, exchange.answer, "text/event-stream", draft)
+        else:
+            exchange.answer = dump(response).encode()
+            self.answer(200, exchange.answer, draft=draft)
+
+    def answer(self, status, body, content_type="application/json", draft=None):
+        self.send_response(status)
+        self.send_header("content-type", content_type)
+        self.send_header("x-request-id", f"req_{len(self.server.exchanges)}")
+        self.send_header("transfer-encoding", "chunked")
+        self.end_headers()
+        if draft and draft.cut is not None:
+            body = body[: int(len(body) * draft.cut)]
+            self.close_connection = True
+        self.write_chunk(body[: len(body) // 2])
+        if draft and draft.pause and select.select([self.connection], [], [], draft.pause)[0]:
+            self.server.abandoned.set()
+            self.close_connection = True
+            return
+        self.write_chunk(body[len(body) // 2 :])
+        if not self.close_connection:
+            self.write_chunk(b"")
+
+    def write_chunk(self, chunk):
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+
+
+def judge(request):
+    """A scripted System One judge. It picks the first option, and says yes when it reads a cue."""
+    state = json.dumps(request["state"])
+
+    def answer(question):
+        if question["type"] == "choice":
+            first, *others = question["criteria"]
+            return {"type": "choice", "choice": first, "probabilities": {first: 1} | dict.fromkeys(others, 0)}
+        cues = [cue for words, cue in JUDGE_CUES.items() if words in question["instructions"]]
+        return {"type": "noul", "noul": 0.999 if any(cue in state for cue in cues) else 0.001}
+
+    return {"answers": {name: answer(question) for name, question in request["questions"].items()}}
+
+
+def encode(events, provider):
+    if isinstance(provider, Chat):
+        return "".join(f"data: {data}\n\n" for data in [*map(dump, events), "[DONE]"]).encode()
+    return "".join(f"event: {event['type']}\ndata: {dump(event)}\n\n" for event in events).encode()
