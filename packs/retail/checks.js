@@ -17,19 +17,18 @@ const STATUS_AFTER = {
 
 // Who is asking
 
-function identifiedUsers() {
-  return calls("find_user_id_by_email", "find_user_id_by_name_zip")
-    .filter((call) => call.ok)
-    .map((call) => String(call.result).trim());
+let identified;
+function identification() {
+  return (identified ??= calls("find_user_id_by_email", "find_user_id_by_name_zip").find((call) => call.ok));
 }
 
 function authenticated() {
-  return identifiedUsers().length > 0;
+  return identification() !== undefined;
 }
 
 function own_account(args) {
-  const [user] = identifiedUsers();
-  if (user === undefined) return null;
+  if (!authenticated()) return null;
+  const user = String(identification().result).trim();
   const owner = tool === "modify_user_address" ? args.user_id : lastKnown("order", args.order_id).user_id;
   return owner === user || fail(`This conversation is with ${user}, and the call is for another user.`);
 }
@@ -37,8 +36,9 @@ function own_account(args) {
 // The order's status
 
 function order_looked_up({ order_id }) {
+  if (find("order", order_id)) return true;
   const isKnown = allKnown("order").some((order) => order.order_id === order_id);
-  const isInDoubt = unanswered(order_id).some((call) => call.result !== "") && !find("order", order_id);
+  const isInDoubt = unanswered(order_id).some((call) => call.result !== "");
   return (isKnown && !isInDoubt) || fail(`Look up order ${order_id} first, with \`get_order_details\`.`);
 }
 
@@ -49,7 +49,7 @@ function unanswered(order_id) {
 }
 
 function hasStatus(order_id, wanted, isFine = (status) => status === wanted) {
-  const queued = unanswered(order_id).filter((call) => call.result === "");
+  const queued = find("order", order_id) ? [] : unanswered(order_id).filter((call) => call.result === "");
   const statuses = [lastKnown("order", order_id).status, ...queued.map((call) => STATUS_AFTER[call.tool])];
   const wrong = statuses.find((status) => !isFine(status));
   return wrong === undefined || fail(`Order ${order_id} is "${wrong}", and this needs it to be "${wanted}".`);
@@ -94,9 +94,10 @@ function items_in_order({ order_id, item_ids }) {
 }
 
 // Each item of the order that the call replaces, with its product and replacement as far as they are known.
+let replaced;
 function replacements({ order_id, item_ids, new_item_ids }) {
   const { items } = lastKnown("order", order_id);
-  return item_ids.flatMap((id, at) => {
+  replaced ??= item_ids.flatMap((id, at) => {
     const old = items.find((item) => item.item_id === id);
     if (!old) return [];
     const product = find("product", old.product_id);
@@ -104,6 +105,7 @@ function replacements({ order_id, item_ids, new_item_ids }) {
     const newId = new_item_ids[at];
     return [{ old, newId, product, variants, variant: variants.find((variant) => variant.item_id === newId) }];
   });
+  return replaced;
 }
 
 function available_variants(args) {
@@ -180,8 +182,9 @@ function gift_card_covers_difference(args) {
 
 // Consent
 
+let reply;
 function lastReply() {
-  return dialogue().findLast((turn) => turn.role === "user") ?? { text: "", index: 0 };
+  return (reply ??= dialogue().findLast((turn) => turn.role === "user") ?? { text: "", index: 0 });
 }
 
 // These two settle the usual replies without the judge.
@@ -197,14 +200,14 @@ function plain_yes() {
 function plain_no() {
   const { text } = lastReply();
   const stop = /^\W*(no\W+)?(stop|not yet|never mind|no)\W*$/i;
-  const forbids = `(do not|don['’]t) (proceed|go ahead|(do|${tool.split("_")[0]}) (it|that|this|anything))( yet)?`;
+  const forbids = /\b(do not|don['’]t) (proceed|go ahead|(do|cancel|return|change) (it|that|anything))( yet)?\W*$/i;
   // In a longer reply, the refusal may be of something else.
-  return stop.test(text) || (text.length < 80 && new RegExp(`\\b${forbids}\\W*(please|thanks)?\\W*$`, "i").test(text));
+  return text.length < 50 && (stop.test(text) || forbids.test(text));
 }
 
-// Until the agent has looked something up and reported back, there are no details to confirm.
+// Until the agent has found the user and reported back, there are no details to confirm.
 function details_given() {
-  const [from, to] = [calls()[0]?.index, lastReply().index];
+  const [from, to] = [identification()?.index, lastReply().index];
   return dialogue().some(({ role, index }) => role === "assistant" && from < index && index < to);
 }
 
@@ -228,13 +231,13 @@ function productNames(name) {
 }
 
 function features(options) {
-  return options.map(String).filter((value) => !/^(yes|no|none)$/i.test(value));
+  return options.map(String).filter((value) => !["yes", "no", "none"].includes(value));
 }
 
 function orders(args) {
   const order = lastKnown("order", args.order_id);
-  const known = allKnown("order").map((other) => other.order_id);
-  const ids = new Set([...known, ...allKnown("user").flatMap((user) => user.orders)]);
+  const listed = allKnown("user").flatMap((user) => user.orders);
+  const ids = new Set(listed.length > 0 ? listed : allKnown("order").map((other) => other.order_id));
   const byNumber = (id) => [id, id.replace(/\D/g, "")];
   // What an order holds can show that it was meant, but is too weak a sign that another one was.
   const concerned = order.items.filter((item) => !("item_ids" in args) || args.item_ids.includes(item.item_id));
@@ -265,7 +268,7 @@ function variants(args) {
   const choiceFor = ({ old, variant, variants }) => {
     const picked = changedOptions(old, variant);
     const namesOf = (other) => {
-      const changed = changedOptions(old, other);
+      const changed = other === variant ? picked : changedOptions(old, other);
       const fitsThePickToo = changed.every((value) => picked.includes(value));
       return [other.item_id, other.price, other !== variant && fitsThePickToo ? [] : changed];
     };

@@ -14,7 +14,7 @@ pub fn conflict(search: &Search<'_>, amount: f64, talks: &[Talk<'_>]) -> Option<
     let reader = Reader { amount: spelling(amount), grammar: &search.grammar };
     let (amount, action, settled) = (reader.amount.as_str(), &search.reference.action, settled(search));
     for (depth, talk) in talks.iter().enumerate() {
-        let (proposal, reply) = (&talk.words().proposal, &talk.words().reply);
+        let (proposal, reply) = (&talk.proposal(), talk.reply());
         let (is_accepted, on_action) = (assents(reply), about(proposal, action));
         let mut offered = reader.figures(&on_action);
         if offered.is_empty() && (is_accepted || action.is_empty()) {

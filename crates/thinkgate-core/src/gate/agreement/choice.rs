@@ -49,7 +49,7 @@ enum Written {
 
 impl From<Written> for Name {
     fn from(written: Written) -> Self {
-        let phrase = |text: &String| Passage::new(text).into_phrase();
+        let phrase = |text: &String| Passage::phrase(text);
         match written {
             Written::Phrase(text) => Self { form: Form::Phrase(phrase(&text)), label: text },
             Written::Price(price) => Self { form: Form::Price(spelling(price)), label: spelling(price) },
@@ -121,7 +121,11 @@ impl Grammar {
 
     fn stance_on(&self, passage: &Passage, name: &Name, names: &[Name]) -> Stance {
         let words = &passage.words;
+        let may_have = |phrase: &Vec<String>| phrase.iter().all(|word| passage.may_have(word));
         match &name.form {
+            Form::Phrase(phrase) if !may_have(phrase) => Stance::Silent,
+            Form::Price(price) if !passage.may_have(price) => Stance::Silent,
+            Form::Together(phrases) if !phrases.iter().all(may_have) => Stance::Silent,
             Form::Phrase(phrase) => self.stance_on_phrase(words, phrase, names),
             Form::Price(price) => (0..words.len())
                 .filter(|at| (words[*at].has_currency || words[*at].has_cents) && words[*at].text == *price)

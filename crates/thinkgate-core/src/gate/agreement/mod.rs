@@ -108,7 +108,9 @@ impl Search<'_> {
     /// For each chosen thing, the newest exchange that speaks of it or of a rival decides.
     fn conflict(&self, choice: &Choice, talks: &[Talk<'_>]) -> Option<Conflict> {
         let mut open: Vec<usize> = (0..choice.chosen.len()).collect();
-        for (depth, talk) in talks.iter().enumerate() {
+        // With no rival, only a refusal in the latest reply can conflict.
+        let reach = if choice.others.is_empty() { 1 } else { talks.len() };
+        for (depth, talk) in talks.iter().enumerate().take(reach) {
             if open.is_empty() {
                 break;
             }
@@ -141,34 +143,35 @@ impl Search<'_> {
     /// What an exchange says, the weightiest part first: the user's own words on the action, the
     /// rest of their words, and then the same with the agent's.
     fn readings<'c>(&self, choice: &'c Choice, talk: &Talk<'_>) -> Vec<Reading<'c>> {
-        let (spoken, exclusive) = (talk.words(), self.reference.exclusive);
+        let (reply, exclusive) = (talk.reply(), self.reference.exclusive);
+        let covers_more = !exclusive && reply.has_any(&INCLUSIVE);
+        // In "keep these and change the rest", the things named are the exceptions.
+        let names_exceptions = covers_more && reply.has_any(&["keep", "except"]);
         let read = |passage: &Passage| {
             let mut reading = choice.read(passage, &self.grammar);
-            reading.rivals.retain(|rival| exclusive || !self.is_done(rival, talk.end()));
+            reading.rivals.retain(|rival| exclusive || !names_exceptions && !self.is_done(rival, talk.end()));
             reading
         };
-        let covers_more = !exclusive && spoken.reply.has_any(&INCLUSIVE);
         let on_action = |passage| {
             (!self.reference.action.is_empty() && !covers_more)
                 .then(|| about(passage, &self.reference.action))
         };
-        let mut readings: Vec<_> = on_action(&spoken.reply).iter().chain([&spoken.reply]).map(read).collect();
-        if !exclusive {
-            // A question about another thing, or a yes to more than it names, picks nothing.
-            let picked = read(&spoken.reply.keeping(|sentence| !covers_more && !sentence[0].in_question));
-            if picked.rivals.is_empty() {
-                readings.iter_mut().for_each(|reading| reading.rivals.clear());
-            }
+        let mut readings: Vec<_> = on_action(reply).iter().chain([reply]).map(read).collect();
+        // A question about another thing, or a yes to more than it names, picks nothing.
+        let picks =
+            || !covers_more && !read(&reply.keeping(|sentence| !sentence[0].in_question)).rivals.is_empty();
+        if !exclusive && readings.iter().any(|reading| !reading.rivals.is_empty()) && !picks() {
+            readings.iter_mut().for_each(|reading| reading.rivals.clear());
         }
-        for mut reading in on_action(&spoken.whole).iter().chain([&spoken.whole]).map(read) {
+        let settles = |reading: &Reading<'_>| reading.chosen.iter().all(|stance| *stance == Stance::Named);
+        if choice.others.is_empty() || readings.iter().any(settles) {
+            return readings;
+        }
+        for mut reading in on_action(talk.whole()).iter().chain([talk.whole()]).map(read) {
             // What the agent cannot do is for the rules to say. Only the user can refuse.
             let refused = reading.chosen.iter_mut().filter(|stance| **stance == Stance::Refused);
             refused.for_each(|stance| *stance = Stance::Silent);
             readings.push(reading);
-        }
-        if covers_more && spoken.reply.has_any(&["keep", "except"]) {
-            // In "keep these and change the rest", the things named are the exceptions.
-            readings.iter_mut().for_each(|reading| reading.rivals.clear());
         }
         readings
     }

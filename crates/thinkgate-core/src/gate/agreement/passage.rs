@@ -22,25 +22,48 @@ pub struct Word {
     pub in_question: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug)]
 pub struct Passage {
     pub words: Vec<Word>,
+    /// A bit for how each word starts, which rules out most names without a search.
+    starts: [u64; 32],
 }
 
 impl Passage {
     pub fn new(text: &str) -> Self {
-        // Some agents answer in JSON, where a line break is spelt out.
-        let text = folded(text).replace("\\n", "\n").replace("n't", " not");
+        Self::of(Self::split(text))
+    }
+
+    fn of(words: Vec<Word>) -> Self {
+        let mut starts = [0; 32];
+        words.iter().map(|word| start_bit(&word.text)).for_each(|(at, bit)| starts[at] |= bit);
+        Self { words, starts }
+    }
+
+    pub fn may_have(&self, word: &str) -> bool {
+        let (at, bit) = start_bit(word);
+        self.starts[at] & bit != 0
+    }
+
+    fn split(text: &str) -> Vec<Word> {
+        let mut text =
+            if text.is_ascii() && !text.contains('*') { text.to_ascii_lowercase() } else { folded(text) };
+        if text.contains(['\\', '\'']) {
+            // Some agents answer in JSON, where a line break is spelt out.
+            text = text.replace("\\n", "\n").replace("n't", " not");
+        }
         let (mut words, mut sentence, mut clause) = (Vec::<Word>::new(), 0, 0);
         let mut at = 0;
         while let Some(letter) = text[at..].chars().next() {
             let rest = &text[at..];
             if letter.is_alphanumeric() {
                 let (length, spelt, has_cents) = number(rest).unwrap_or_else(|| plain_word(rest));
-                let has_currency = text[..at].trim_end_matches([' ', '-']).ends_with(CURRENCY_SIGNS)
-                    || names_currency(&rest[length..])
-                    || words.last().is_some_and(|last| ["usd", "eur", "gbp", "chf"].contains(&&*last.text));
-                let has_currency = has_currency && spelt.parse::<f64>().is_ok() && letter.is_ascii_digit();
+                let has_currency = letter.is_ascii_digit()
+                    && (text[..at].trim_end_matches([' ', '-']).ends_with(CURRENCY_SIGNS)
+                        || names_currency(&rest[length..])
+                        || words
+                            .last()
+                            .is_some_and(|last| ["usd", "eur", "gbp", "chf"].contains(&&*last.text)));
                 words.push(Word {
                     text: spelt,
                     sentence,
@@ -62,18 +85,19 @@ impl Passage {
             sentence += usize::from(ends_sentence);
             clause += usize::from(ends_sentence || ",:()—".contains(letter));
         }
-        Self { words }
+        words
     }
 
-    /// Adds another passage, whose sentences stay apart from these.
-    pub fn append(&mut self, other: &Self) {
-        let (sentence, clause) =
-            self.words.last().map_or((0, 0), |last| (last.sentence + 1, last.clause + 1));
-        self.words.extend(other.words.iter().map(|word| Word {
+    /// A text and then another passage, whose sentences stay apart from the text's.
+    pub fn before(text: &str, other: &Self) -> Self {
+        let mut words = Self::split(text);
+        let (sentence, clause) = words.last().map_or((0, 0), |last| (last.sentence + 1, last.clause + 1));
+        words.extend(other.words.iter().map(|word| Word {
             sentence: word.sentence + sentence,
             clause: word.clause + clause,
             ..word.clone()
         }));
+        Self::of(words)
     }
 
     pub fn has_any(&self, wanted: &[&str]) -> bool {
@@ -85,12 +109,18 @@ impl Passage {
     }
 
     pub fn keeping(&self, keep: impl Fn(&[Word]) -> bool) -> Self {
-        Self { words: self.sentences().filter(|sentence| keep(sentence)).flatten().cloned().collect() }
+        Self::of(self.sentences().filter(|sentence| keep(sentence)).flatten().cloned().collect())
     }
 
-    pub fn into_phrase(self) -> Vec<String> {
-        self.words.into_iter().map(|word| word.text).collect()
+    pub fn phrase(text: &str) -> Vec<String> {
+        Self::split(text).into_iter().map(|word| word.text).collect()
     }
+}
+
+/// Three bytes, since a plural shares that many with its singular.
+fn start_bit(word: &str) -> (usize, u64) {
+    let hash = word.bytes().take(3).fold(0, |hash, byte| hash * 37 + usize::from(byte));
+    (hash / 64 % 32, 1 << (hash % 64))
 }
 
 /// Where a phrase stands, in the singular or the plural.
@@ -103,6 +133,9 @@ pub fn places<'a>(words: &'a [Word], phrase: &'a [String]) -> impl Iterator<Item
 }
 
 fn same_word(a: &str, b: &str) -> bool {
+    if a.as_bytes().first() != b.as_bytes().first() {
+        return false;
+    }
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     match long.strip_prefix(short) {
         Some("") => true,

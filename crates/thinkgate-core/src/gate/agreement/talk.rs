@@ -11,33 +11,30 @@ use crate::{Evidence, Message};
 
 pub struct Talk<'a> {
     turns: Exchange<'a>,
-    words: OnceCell<Spoken>,
-}
-
-pub struct Spoken {
-    pub proposal: Passage,
-    /// With the line of the proposal that it picks by number, if any.
-    pub reply: Passage,
-    pub whole: Passage,
+    reply: OnceCell<Passage>,
+    whole: OnceCell<Passage>,
 }
 
 impl<'a> Talk<'a> {
     pub fn newest_first(messages: &'a [Message]) -> Vec<Self> {
-        exchanges(messages).into_iter().rev().map(|turns| Self { turns, words: OnceCell::new() }).collect()
+        let unread = |turns| Self { turns, reply: OnceCell::new(), whole: OnceCell::new() };
+        exchanges(messages).into_iter().rev().map(unread).collect()
     }
 
-    pub fn words(&self) -> &Spoken {
-        self.words.get_or_init(|| {
-            let joined =
-                |turns: &[(usize, &str)]| turns.iter().map(|turn| turn.1).collect::<Vec<_>>().join("\n");
+    pub fn proposal(&self) -> Passage {
+        Passage::new(&joined(&self.turns.agent))
+    }
+
+    /// With the line of the proposal that it picks by number, if any.
+    pub fn reply(&self) -> &Passage {
+        self.reply.get_or_init(|| {
             let (proposal, reply) = (joined(&self.turns.agent), joined(&self.turns.user));
-            let reply =
-                Passage::new(&format!("{reply}\n{}", picked_line(&proposal, &reply).unwrap_or_default()));
-            let proposal = Passage::new(&proposal);
-            let mut whole = proposal.clone();
-            whole.append(&reply);
-            Spoken { proposal, reply, whole }
+            Passage::new(&format!("{reply}\n{}", picked_line(&proposal, &reply).unwrap_or_default()))
         })
+    }
+
+    pub fn whole(&self) -> &Passage {
+        self.whole.get_or_init(|| Passage::before(&joined(&self.turns.agent), self.reply()))
     }
 
     /// The position of the user's last message in it.
@@ -48,6 +45,10 @@ impl<'a> Talk<'a> {
     pub fn evidence(&self) -> Vec<Evidence> {
         self.turns.agent.iter().chain(&self.turns.user).map(|turn| Evidence::turn(turn.0)).collect()
     }
+}
+
+fn joined(turns: &[(usize, &str)]) -> String {
+    turns.iter().map(|turn| turn.1).collect::<Vec<_>>().join("\n")
 }
 
 /// The sentences in which one of the words starts a word: `cancel` finds "cancelling".

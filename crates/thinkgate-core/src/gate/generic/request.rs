@@ -64,8 +64,8 @@ fn is_dictated(scene: &Scene, reply: &str) -> bool {
 /// Whether the user has just named another of the pack's writes, which is still to be done.
 fn prepares_another(scene: &Scene, reply: &str) -> bool {
     let is_named = |tool: &str| {
-        let mut words = telling_words(tool).peekable();
-        words.peek().is_some() && words.all(|word| has_word_starting(reply, stem(&word)))
+        telling_words(tool).count() > 1
+            && telling_words(tool).all(|word| has_word_starting(reply, stem(&word)))
     };
     let is_done = |tool: &str| {
         calls_this_turn(scene).any(|entry| entry.call().name == tool && entry.outcome() != Outcome::Failed)
