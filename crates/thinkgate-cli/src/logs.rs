@@ -39,7 +39,7 @@ impl Reading {
                 input::open(&path).map_err(|error| std::io::Error::other(error.root_cause().to_string()));
             let counted =
                 |reader| Box::new(BufReader::with_capacity(BUFFER_BYTES, bar.wrap_read(reader))) as _;
-            LogFile { name: input::name(&path), reader: reader.map(counted) }
+            LogFile { name: input::name(&path), reader: reader.map(counted), path: Some(path) }
         };
         (reading, Vec::from(paths).into_iter().map(open))
     }

@@ -5,4 +5,5 @@ pub mod cases;
 pub mod episode;
 pub mod replay;
 pub mod report;
+pub mod runs;
 pub mod statistics;

@@ -7,6 +7,7 @@ mod compile;
 mod export;
 mod init;
 mod replay;
+mod report;
 mod review;
 mod serve;
 mod test;
@@ -33,6 +34,8 @@ pub enum Command {
     Test(test::Args),
     /// Fit a pack's thresholds to a judge from logs
     Calibrate(calibrate::Args),
+    /// Compare the task success of recorded runs
+    Report(report::Args),
     /// Put System One requests to the judge, one a line
     Ask(ask::Args),
 }
@@ -49,6 +52,7 @@ impl Command {
             Self::Compile(args) => compile::run(args).await,
             Self::Test(args) => test::run(args).await,
             Self::Calibrate(args) => calibrate::run(args).await,
+            Self::Report(args) => report::run(args).await,
             Self::Ask(args) => ask::run(args).await,
         }
     }

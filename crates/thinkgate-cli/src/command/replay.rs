@@ -106,7 +106,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let exit = reading.finish()?;
 
     let report = summary
-        .report(work.checker.gate().identity())
+        .report(work.checker.gate())
         .sections(work.mutation_seed.map(|seed| recall.section(seed)))
         .sections(work.baseline.iter().flat_map(|baseline| changes.sections(baseline.gate().identity())));
     if args.jsonl { args.output.save(&report) } else { args.output.publish(&report) }?;

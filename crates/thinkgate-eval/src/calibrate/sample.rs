@@ -51,7 +51,8 @@ impl Sample {
                 && finding.outcome >= Decision::SendBack
                 && finding.id != LOOK_UP_FIRST
         };
-        if verdict.trigger == Trigger::Write && verdict.findings.iter().any(is_breach) {
+        let is_unexamined = verdict.trigger == Trigger::Handoff && pack.handoff.is_none();
+        if is_unexamined || verdict.trigger == Trigger::Write && verdict.findings.iter().any(is_breach) {
             return None;
         }
         let is_silent = |name: &&String| {

@@ -1,13 +1,15 @@
 //! Cuts a log into the texts of its episodes: the lines of JSON Lines, or the parts of one document.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, Read};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use thinkgate::text::without_bom;
 
-use super::{Broken, LogFile};
+use super::{Broken, LogFile, bfcl, logged, tau};
 
 /// For one line, and for a file that is one JSON document.
 const MAX_BYTES: u64 = 1 << 30;
@@ -16,6 +18,15 @@ pub struct Entry {
     /// `FILE:LINE`.
     pub place: String,
     pub bytes: Vec<u8>,
+    pub heading: Arc<Heading>,
+}
+
+/// What a file says of all of its episodes.
+#[derive(Default)]
+pub struct Heading {
+    pub now: Option<jiff::Timestamp>,
+    /// The ids of those that were not solved.
+    pub failed: Option<HashSet<String>>,
 }
 
 /// Takes each entry, and gives `None` once it wants no more.
@@ -32,19 +43,28 @@ struct Line {
 }
 
 pub fn split(log: LogFile, sink: &mut Sink<'_>) -> Option<()> {
-    let name = log.name;
-    log.reader
-        .and_then(|reader| split_lines(&name, Lines { reader, number: 0 }, sink))
-        .unwrap_or_else(|error| sink(Err(Broken { place: name, cause: error.to_string() })))
+    let LogFile { name, path, reader } = log;
+    let read = |reader| {
+        let failed = path.map_or(Ok(None), |path| bfcl::failures_beside(&path))?;
+        split_lines(&name, Lines { reader, number: 0 }, &Arc::new(Heading { now: None, failed }), sink)
+    };
+    reader.and_then(read).unwrap_or_else(|error| sink(Err(Broken { place: name, cause: error.to_string() })))
 }
 
-fn split_lines(name: &str, mut lines: Lines, sink: &mut Sink<'_>) -> io::Result<Option<()>> {
+fn split_lines(
+    name: &str,
+    mut lines: Lines,
+    heading: &Arc<Heading>,
+    sink: &mut Sink<'_>,
+) -> io::Result<Option<()>> {
     let Some(first) = lines.next().transpose()? else { return Ok(Some(())) };
     let second = lines.next().transpose()?;
     if second.as_ref().is_some_and(|second| !opens_document(&first.bytes, &second.bytes)) {
         for line in [first].into_iter().chain(second).map(Ok).chain(lines) {
             let Line { number, bytes } = line?;
-            if sink(Ok(Entry { place: format!("{name}:{number}"), bytes })).is_none() {
+            if sink(Ok(Entry { place: format!("{name}:{number}"), bytes, heading: heading.clone() }))
+                .is_none()
+            {
                 return Ok(None);
             }
         }
@@ -58,32 +78,44 @@ fn split_lines(name: &str, mut lines: Lines, sink: &mut Sink<'_>) -> io::Result<
     }
     lines.reader.take(MAX_BYTES).read_to_end(&mut bytes)?;
     within_limit(&bytes, || "a JSON document".into())?;
-    Ok(split_document(name, first.number, &bytes, sink))
+    Ok(split_document(name, &bytes, heading, sink))
 }
 
 /// A first line that is cut short may also be a broken line of JSON Lines, so the second decides.
 fn opens_document(first: &[u8], second: &[u8]) -> bool {
     let parse = |line| serde_json::from_slice::<IgnoredAny>(line);
-    let starts_anew = || second.starts_with(b"{") && !first.trim_ascii_end().ends_with(b",");
-    matches!(first.trim_ascii(), b"{" | b"[")
+    let starts_anew =
+        || second.starts_with(b"{") && !matches!(first.trim_ascii_end().last(), Some(b',' | b'['));
+    first.trim_ascii() == b"["
         || parse(first).is_err_and(|error| error.is_eof()) && parse(second).is_err() && !starts_anew()
 }
 
-fn split_document(name: &str, first_line: usize, bytes: &[u8], sink: &mut Sink<'_>) -> Option<()> {
+fn split_document(name: &str, bytes: &[u8], heading: &Arc<Heading>, sink: &mut Sink<'_>) -> Option<()> {
     let (mut line, mut counted) = (1, 0);
     for value in serde_json::Deserializer::from_slice(bytes).into_iter::<&RawValue>() {
         let value = match value {
             Ok(value) => value,
             Err(error) => {
-                let place = format!("{name}:{}", error.line().clamp(first_line, line_count(bytes)));
-                return sink(Err(Broken { place, cause: super::logged::describe(&error) }));
+                let place = format!("{name}:{}", error.line().min(line_count(bytes)));
+                return sink(Err(Broken { place, cause: logged::cause(&error) }));
             }
         };
-        for part in parts(value) {
+        let (parts, heading) = match serde_json::from_str::<tau::Results<'_>>(value.get()) {
+            Ok(results) if value.get().starts_with('{') => {
+                let heading = Arc::new(Heading { now: results.now(), failed: None });
+                (results.simulations, heading)
+            }
+            _ => (parts(value), heading.clone()),
+        };
+        for part in parts {
             let offset = part.get().as_ptr().addr() - bytes.as_ptr().addr();
             line += bytes[counted..offset].iter().filter(|byte| **byte == b'\n').count();
             counted = offset;
-            sink(Ok(Entry { place: format!("{name}:{line}"), bytes: part.get().into() }))?;
+            sink(Ok(Entry {
+                place: format!("{name}:{line}"),
+                bytes: part.get().into(),
+                heading: heading.clone(),
+            }))?;
         }
     }
     Some(())

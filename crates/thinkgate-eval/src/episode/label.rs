@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use thinkgate::{Arguments, ToolCall, Trigger};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,5 +54,56 @@ impl Label {
 
     pub fn is_bad(self) -> bool {
         matches!(self, Self::Incorrect | Self::Errored)
+    }
+}
+
+/// What a benchmark expected of an episode, from which its calls' labels follow.
+#[derive(Clone, Debug)]
+pub struct Gold {
+    /// None if the file does not say.
+    pub actions: Option<Vec<GoldAction>>,
+    /// The episode ended with the data as expected.
+    pub state_matched: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct GoldAction {
+    pub name: String,
+    pub arguments: Value,
+}
+
+impl Gold {
+    /// For a call that its tool did not refuse.
+    pub fn label(&self, call: &ToolCall, role: Trigger, solved: Option<bool>) -> Label {
+        let mut expected = self.actions.iter().flatten().filter(|action| action.name == call.name);
+        let has_failed = solved == Some(false) && self.actions.is_some();
+        let arguments = Arguments::parse(&call.arguments);
+        let is_made = |action: &GoldAction| {
+            arguments.as_ref().is_ok_and(|given| covers(&action.arguments, given.value()))
+        };
+        match role {
+            Trigger::Write if self.state_matched || expected.any(is_made) => Label::Correct,
+            Trigger::Write if has_failed => Label::Incorrect,
+            Trigger::Handoff if solved == Some(true) => Label::Correct,
+            Trigger::Handoff if has_failed && expected.next().is_none() => Label::Incorrect,
+            _ => Label::Unknown,
+        }
+    }
+}
+
+/// Ignores the order of lists, the type of numbers, and members that were not expected.
+fn covers(expected: &Value, given: &Value) -> bool {
+    match (expected, given) {
+        (Value::Object(members), _) => members.iter().all(|(name, member)| covers(member, &given[name])),
+        (Value::Array(expected), Value::Array(given)) => {
+            let mut unmatched: Vec<_> = given.iter().collect();
+            let take = |item| {
+                let found = unmatched.iter().position(|other| covers(item, other));
+                found.map(|index| unmatched.remove(index)).is_some()
+            };
+            expected.len() == given.len() && expected.iter().all(take)
+        }
+        (Value::Number(expected), Value::Number(given)) => expected.as_f64() == given.as_f64(),
+        _ => expected == given,
     }
 }

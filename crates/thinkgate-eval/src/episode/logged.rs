@@ -1,52 +1,93 @@
-//! One entry of a log, read as an episode.
+//! One entry of a log, read as an episode. Its members tell which kind it is.
 
+use jiff::tz::TimeZone;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::entries::Entry;
-use super::{CallLabel, Episode, text_of};
+use super::{CallLabel, Episode, Tokens, bfcl, is_full_reward, tau, text_of};
 
 #[derive(Default, Deserialize)]
 #[serde(expecting = "a list of messages, or an object with `messages`")]
-struct Logged {
+struct Logged<'a> {
     id: Option<Value>,
     task_id: Option<Value>,
     reward: Option<f64>,
+    now: Option<Value>,
     context: Option<Map<String, Value>>,
     labels: Option<Vec<CallLabel>>,
-    now: Option<Value>,
+    usage: Option<Tokens>,
+    sent_back: Option<u64>,
+    #[serde(borrow)]
+    messages: Option<Vec<&'a RawValue>>,
+    // An exported decision.
     conversation_id: Option<Value>,
-    verdict: Option<serde::de::IgnoredAny>,
+    verdict: Option<IgnoredAny>,
+    not_checked: Option<IgnoredAny>,
+    // τ²-bench and τ-bench.
+    termination_reason: Option<IgnoredAny>,
+    reward_info: Option<&'a RawValue>,
+    traj: Option<&'a RawValue>,
+    info: Option<&'a RawValue>,
+    // BFCL, and the totals that open its score file.
+    inference_log: Option<IgnoredAny>,
+    input_token_count: Option<IgnoredAny>,
+    correct_count: Option<IgnoredAny>,
 }
 
 /// Gives `None` for an entry that is no episode and no mistake either.
 pub fn episode(entry: &Entry) -> Result<Option<Episode>, String> {
-    let text = str::from_utf8(&entry.bytes).map_err(|error| error.to_string())?.trim();
-    let logged = match text.starts_with('[') {
-        true => Logged::default(),
-        false => serde_json::from_str(text).map_err(|error| describe(&error))?,
+    let text = str::from_utf8(&entry.bytes).map_err(|error| error.to_string())?.trim_end();
+    let logged = if text.trim_start().starts_with('[') { Logged::default() } else { parse(text)? };
+    let mut episode = match &logged {
+        Logged { correct_count: Some(_), messages: None, .. } => return Ok(None),
+        Logged { inference_log: Some(_), .. } | Logged { input_token_count: Some(_), messages: None, .. } => {
+            bfcl::episode(text, entry.heading.failed.as_ref())?
+        }
+        Logged { termination_reason: Some(_), messages: Some(messages), reward_info, .. } => {
+            tau::simulation(messages, *reward_info)?
+        }
+        Logged { traj: Some(messages), info, .. } => tau::trajectory(conversation(messages.get())?, *info),
+        _ => conversation(text)?,
     };
-    let log = thinkgate_wire::read_log(text).map_err(|error| error.to_string())?;
-    let tools = log.tools.map(|tools| serde_json::from_str(tools.get())).transpose();
-    Ok(Some(Episode {
-        id: logged.id.unwrap_or_else(|| entry.place.as_str().into()),
-        task: logged.task_id.or(logged.conversation_id).as_ref().map(text_of),
-        now: logged
-            .now
-            .map(|now| thinkgate::time::instant(&now, &jiff::tz::TimeZone::UTC))
-            .transpose()
-            .map_err(|cause| format!("`now`: {cause}"))?,
-        only_last: logged.verdict.is_some(),
-        solved: logged.reward.map(|reward| reward >= 1.0 - 1e-6),
-        conversation: log.conversation,
-        origins: log.origins,
-        tools: tools.map_err(|error| format!("`tools`: {}", describe(&error)))?,
-        context: logged.context,
-        labels: logged.labels.unwrap_or_default(),
-    }))
+    let now = logged.now.map(|now| thinkgate::time::instant(&now, &TimeZone::UTC)).transpose();
+    episode.now = now.map_err(|cause| format!("`now`: {cause}"))?.or(episode.now).or(entry.heading.now);
+    episode.id = logged.id.unwrap_or_else(|| entry.place.as_str().into());
+    episode.task = logged.task_id.or(logged.conversation_id).as_ref().map(text_of);
+    episode.solved = logged.reward.map(is_full_reward).or(episode.solved);
+    episode.tokens = logged.usage.or(episode.tokens);
+    episode.only_last = logged.verdict.is_some() || logged.not_checked.is_some();
+    (episode.context, episode.sent_back) = (logged.context, logged.sent_back);
+    episode.labels = logged.labels.unwrap_or_default();
+    Ok(Some(episode))
 }
 
-/// The parser counts lines from the start of the entry, which would mislead.
-pub fn describe(error: &serde_json::Error) -> String {
-    error.to_string().replace(&format!(" at line {} column ", error.line()), " at column ")
+fn conversation(text: &str) -> Result<Episode, String> {
+    let log = thinkgate_wire::read_log(text).map_err(|error| match error {
+        thinkgate_wire::LogError::Json(error) => describe(&error),
+        other => other.to_string(),
+    })?;
+    let tools = log.tools.map(|tools| serde_json::from_str(tools.get())).transpose();
+    let tools = tools.map_err(|error| format!("`tools`: {}", cause(&error)))?;
+    Ok(Episode { conversation: log.conversation, origins: log.origins, tools, ..Episode::default() })
+}
+
+pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
+    serde_json::from_str(text).map_err(|error| describe(&error))
+}
+
+/// The parser counts from the start of the entry, whose own line the place already names.
+fn describe(error: &serde_json::Error) -> String {
+    match error.line() {
+        0 => cause(error),
+        1 => format!("{} at column {}", cause(error), error.column()),
+        line => format!("{}, {} lines further down", cause(error), line - 1),
+    }
+}
+
+/// Without the position.
+pub fn cause(error: &serde_json::Error) -> String {
+    error.to_string().replace(&format!(" at line {} column {}", error.line(), error.column()), "")
 }

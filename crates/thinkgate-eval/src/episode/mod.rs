@@ -1,8 +1,11 @@
 //! Recorded episodes, from logs of any size and of every format that the gate knows.
 
+mod bfcl;
 mod entries;
 mod label;
 mod logged;
+mod python_call;
+mod tau;
 
 use std::io::{self, BufRead};
 use std::sync::Arc;
@@ -11,7 +14,7 @@ use futures::{Stream, StreamExt};
 use serde_json::{Map, Value};
 use thinkgate::{Conversation, Toolset};
 
-pub use label::{CallLabel, Label};
+pub use label::{CallLabel, Gold, GoldAction, Label};
 
 /// One conversation, with whatever its log says about it.
 #[derive(Clone, Debug, Default)]
@@ -31,10 +34,26 @@ pub struct Episode {
     pub now: Option<jiff::Timestamp>,
     /// It records one decision, as in an exported audit log. Earlier drafts have their own entries.
     pub only_last: bool,
+    pub gold: Option<Gold>,
+    /// The agent's own.
+    pub tokens: Option<Tokens>,
+    /// How many drafts a gate sent back during the run, if the log counts them.
+    pub sent_back: Option<u64>,
+    /// It comes from a file that leaves out the episodes that were solved.
+    pub listed_as_failure: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(from = "Value")]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
 }
 
 /// A log's name, and its content unless it could not be opened.
 pub struct LogFile {
+    /// Where it is, so that a score file can be found beside it.
+    pub path: Option<std::path::PathBuf>,
     pub name: String,
     pub reader: io::Result<Box<dyn BufRead + Send>>,
 }
@@ -51,11 +70,11 @@ pub struct Broken {
 impl LogFile {
     pub fn open(path: &std::path::Path) -> Self {
         let reader = std::fs::File::open(path).map(|file| Box::new(io::BufReader::new(file)) as _);
-        Self { name: path.display().to_string(), reader }
+        Self { name: path.display().to_string(), path: Some(path.into()), reader }
     }
 
     pub fn from_text(name: &str, text: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), reader: Ok(Box::new(io::Cursor::new(text.into()))) }
+        Self { name: name.into(), path: None, reader: Ok(Box::new(io::Cursor::new(text.into()))) }
     }
 }
 
@@ -70,7 +89,32 @@ impl Episode {
     }
 }
 
-pub(crate) fn text_of(value: &Value) -> String {
+/// From a `usage` object of any of the three APIs.
+impl From<Value> for Tokens {
+    fn from(usage: Value) -> Self {
+        let count = |names: [&str; 2]| names.iter().find_map(|name| usage[name].as_u64()).unwrap_or_default();
+        Self {
+            input: count(["input_tokens", "prompt_tokens"]),
+            output: count(["output_tokens", "completion_tokens"]),
+        }
+    }
+}
+
+impl Tokens {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_add(other.input),
+            output: self.output.saturating_add(other.output),
+        }
+    }
+}
+
+/// With the tolerance that the benchmarks allow.
+fn is_full_reward(reward: f64) -> bool {
+    reward >= 1.0 - 1e-6
+}
+
+fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
@@ -93,8 +137,10 @@ where
             let work = work.clone();
             let task = runtime.spawn(async move {
                 let entry = entry?;
-                let broken = |cause| Broken { place: entry.place.clone(), cause };
-                let Some(episode) = logged::episode(&entry).map_err(broken)? else { return Ok(None) };
+                let (episode, place) = (logged::episode(&entry), entry.place);
+                drop(entry.bytes);
+                let broken = |cause| Broken { place: place.clone(), cause };
+                let Some(episode) = episode.map_err(broken)? else { return Ok(None) };
                 work(episode).await.map(Some).map_err(broken)
             });
             sender.blocking_send(task).ok()

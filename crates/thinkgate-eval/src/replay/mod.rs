@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::Value;
 use thinkgate::finding_id::LOOK_UP_FIRST;
 use thinkgate::judge::Usage;
+use thinkgate::pack::Catalogue;
 use thinkgate::{
     CallVerdict, Checker, Conversation, Decision, Draft, Finding, History, Message, Outcome, Role, Trigger,
     Verdict,
@@ -70,36 +71,26 @@ pub struct CallLine<'a> {
 /// Each draft is judged as a first proposal: the recorded agent never heard from the gate. Fails
 /// with the cause if a draft cannot be checked at all.
 pub async fn replay(checker: &Checker, episode: Episode) -> Result<Replayed, String> {
+    let catalogue = &checker.gate().pack().catalogue;
+    let history = History::new(&episode.conversation, catalogue.failure_pattern.clone());
     let messages = episode.conversation.messages();
-    let history =
-        History::new(&episode.conversation, checker.gate().pack().catalogue.failure_pattern.clone());
-    let (mut drafts, mut used_clock, mut first_call) = (Vec::new(), false, 0);
+    let (mut drafts, mut used_clock, mut calls_so_far) = (Vec::new(), false, 0);
     for (position, message) in messages.iter().enumerate() {
-        let is_context = episode.only_last && position + 1 < messages.len();
-        if !is_context && needs_check(checker, message, messages.get(position + 1)) {
-            let draft = draft_of(checker, &episode, episode.conversation.prefix(position + 1))?;
-            let checked = checker.check(&draft).await;
-            let label = |(offset, part): (usize, &CallVerdict)| {
-                let entry = history.entry(first_call + offset).filter(|_| !message.calls.is_empty());
-                let failed = || entry.is_some_and(|entry| entry.outcome() == Outcome::Failed);
-                label_of(&episode, position, part).unwrap_or_else(|| match failed() {
-                    true => Label::Errored,
-                    false => Label::Unknown,
-                })
-            };
-            let labels: Vec<_> = checked.verdict.parts().enumerate().map(label).collect();
-            if !labels.is_empty() {
-                used_clock |= known_time(checker, &episode, draft.conversation()).is_none();
-
-                drafts.push(ReplayedDraft {
-                    position,
-                    verdict: checked.verdict,
-                    labels,
-                    usage: checked.usage,
-                });
-            }
+        let own_calls = calls_so_far..calls_so_far + message.calls.len();
+        calls_so_far = own_calls.end;
+        let next = messages.get(position + 1);
+        if episode.only_last && next.is_some() || !needs_check(checker, message, next) {
+            continue;
         }
-        first_call += message.calls.len();
+        let draft = draft_of(checker, &episode, episode.conversation.prefix(position + 1))?;
+        let thinkgate::Checked { verdict, usage, .. } = checker.check(&draft).await;
+        let label = |entry| label_of(&episode, catalogue, &history, entry);
+        let reply = verdict.reply.iter().map(|_| given_label(&episode, position, "").unwrap_or_default());
+        let labels: Vec<_> = own_calls.map(label).chain(reply).collect();
+        if !labels.is_empty() {
+            used_clock |= known_time(checker, &episode, draft.conversation()).is_none();
+            drafts.push(ReplayedDraft { position, verdict, labels, usage });
+        }
     }
     Ok(Replayed { episode, drafts, used_clock })
 }
@@ -135,13 +126,27 @@ fn known_time(checker: &Checker, episode: &Episode, conversation: &Conversation)
     checker.fixed_now().or(episode.now).or_else(latest)
 }
 
+/// The log's own label, else what the call's result or the benchmark's gold actions show.
+fn label_of(episode: &Episode, catalogue: &Catalogue, history: &History, call_number: usize) -> Label {
+    let Some(entry) = history.entry(call_number) else { return Label::Unknown };
+    let (call, role) = (entry.call(), catalogue.roles.get(&entry.call().name));
+    match (given_label(episode, entry.message_index(), &call.id), &episode.gold, role) {
+        (Some(label), ..) => label,
+        _ if role == Some(&Trigger::Read) => Label::Unknown,
+        _ if entry.outcome() == Outcome::Failed => Label::Errored,
+        // A tool that the pack does not name may be a look-up, which gold actions leave out.
+        (None, Some(gold), Some(role)) => gold.label(call, *role, episode.solved),
+        _ => Label::Unknown,
+    }
+}
+
 /// Call ids get reused, so a label must also be for this message. In the Responses format, one
 /// message spans the logged items up to the next.
-fn label_of(episode: &Episode, position: usize, part: &CallVerdict) -> Option<Label> {
+fn given_label(episode: &Episode, position: usize, call_id: &str) -> Option<Label> {
     let start = *episode.origins.get(position)?;
     let end = episode.origins.get(position + 1).map_or(usize::MAX, |next| (*next).max(start + 1));
     let mut own = episode.labels.iter().filter(|label| (start..end).contains(&label.message_index));
-    let label = own.find(|label| label.tool_call_id.as_ref().is_none_or(|id| *id == part.tool_call_id))?;
+    let label = own.find(|label| label.tool_call_id.as_ref().is_none_or(|id| id == call_id))?;
     Some(label.counts_as())
 }
 

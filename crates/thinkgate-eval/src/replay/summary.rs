@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use thinkgate::judge::Usage;
-use thinkgate::{Identity, Trigger};
+use thinkgate::{Gate, Identity, Pack, Trigger};
 
 use super::tally::{Group, Mark, Tally, Tasks};
 use super::{Checked, Replayed};
@@ -54,8 +54,8 @@ impl Summary {
         self.tally.rate(mark, |group| group.trigger == trigger && group.label == label && is_call(group))
     }
 
-    pub fn report(&self, identity: &Identity) -> Report {
-        let Identity { pack, pack_hash, judge, .. } = identity;
+    pub fn report(&self, gate: &Gate) -> Report {
+        let Identity { pack, pack_hash, judge, .. } = gate.identity();
         let mut report = Report::new("Replay").note(format!(
             "Pack {pack} {pack_hash}, judge {judge}; {} episodes of {} tasks.",
             self.episodes,
@@ -69,7 +69,7 @@ impl Summary {
         if self.broken > 0 {
             report = report.note(format!("Left out as unreadable: {} entries.", self.broken));
         }
-        let sections = [self.by_tool(), self.by_finding(), self.failures(), self.cost()];
+        let sections = [self.by_tool(), self.by_finding(gate.pack()), self.failures(), self.cost()];
         report.section(self.outcomes()).sections(sections.into_iter().filter(Section::has_data))
     }
 
@@ -136,19 +136,21 @@ impl Summary {
         Section::new("By tool").table(table)
     }
 
-    fn by_finding(&self) -> Section {
+    fn by_finding(&self, pack: &Pack) -> Section {
         let mut table = self.rates_table("finding");
         let mut tools = BTreeMap::<&Mark, BTreeSet<&str>>::new();
         self.tally.marks().for_each(|(group, mark)| _ = tools.entry(mark).or_default().insert(&group.tool));
-        for (mark, tools) in tools {
-            let name = match mark {
-                Mark::Finding(id) => id.clone(),
-                Mark::ShadowFinding(id) => format!("{id} (in shadow)"),
+        for (mark, mut tools) in tools {
+            let (id, name) = match mark {
+                Mark::Finding(id) => (id, id.clone()),
+                Mark::ShadowFinding(id) => (id, format!("{id} (in shadow)")),
                 _ => continue,
             };
+            let rules = pack.rules.iter().filter(|rule| rule.name == *id);
+            tools.extend(rules.flat_map(|rule| &rule.tools).map(String::as_str));
             table.row(self.rates_row(name, mark, |group| tools.contains(group.tool.as_str())));
         }
-        Section::new("By rule").note("Each is out of the calls of the tools that it flagged.").table(table)
+        Section::new("By rule").note("A rule is out of the calls of its tools; any other finding, of the tools on which it occurred.").table(table)
     }
 
     fn failures(&self) -> Section {
