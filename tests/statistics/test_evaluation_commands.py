@@ -70,8 +70,9 @@ def test_an_empty_log_is_unusable():
 
 
 def test_against_fails_a_job_only_when_asked(pack):
-    with (pack / "checks.js").open("a") as script:
-        script.write("function amount_owed() { return true; }\n")
+    declarations = pack / "pack.toml"
+    rule = "[rules.amount_owed]\n"
+    declarations.write_text(declarations.read_text().replace(rule, rule + "shadow = true\n"))
     log = example("bad", labels=[{"message_index": 3, "label": "incorrect"}])
     for options, code in [([], 0), (["--fail-on", "regression"], 1)]:
         done = replay("--pack", pack, "--against", "refunds", *options, given=log)

@@ -10,6 +10,8 @@ use crate::statistics::{Estimate, bootstrap, paired_bootstrap, pass_all, pass_an
 
 /// Beyond this, the rows of pass^k would say nothing new.
 const LARGEST_K: u64 = 16;
+/// A bootstrap needs about this many.
+const FEW_TASKS: usize = 20;
 
 /// The episodes of one run of an agent over a set of tasks.
 #[derive(Default)]
@@ -129,7 +131,7 @@ pub fn compare(runs: &[Run], seed: u64) -> Result<Report, RunError> {
     }
     let series = letters.iter().cloned().zip(curves).map(|(name, points)| Series { name, points });
     let series = series.filter(|_| most > 1).collect();
-    let success = Section::new("Task success")
+    let mut success = Section::new("Task success")
         .note(format!("Tasks that every run has: {}. Trials that each of them has: {most}.", tasks.len()))
         .note("pass^k is the chance that k trials of a task all succeed; pass@k, that at least one does.")
         .note("Intervals are 95%, from 10,000 resamples of the tasks. Differences are paired by task.")
@@ -142,6 +144,9 @@ pub fn compare(runs: &[Run], seed: u64) -> Result<Report, RunError> {
             series,
             diagonal: false,
         });
+    if tasks.len() < FEW_TASKS {
+        success = success.note("With so few tasks, the intervals are too narrow to rely on.");
+    }
     Ok(Report::new("Runs").sections([overview(runs, &letters), success]))
 }
 

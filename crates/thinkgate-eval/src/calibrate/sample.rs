@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use thinkgate::expression::{Standing, Term};
 use thinkgate::finding_id::LOOK_UP_FIRST;
 use thinkgate::pack::{Condition, ViewKind};
-use thinkgate::{Decision, Finding, JudgedQuestion, Pack, QuestionKind, Source, Trigger};
+use thinkgate::{Decision, Finding, JudgedQuestion, Pack, QuestionKind, Trigger};
 
 use crate::episode::Label;
 use crate::replay::Checked;
@@ -16,8 +16,7 @@ pub struct Sample {
     pub tool: String,
     pub trigger: Trigger,
     pub worth: Worth,
-    /// The rules that applied to a write, or the steps that a hand-off had open.
-    conditions: Vec<String>,
+    tests: Vec<Test>,
     facts: IndexMap<String, Option<bool>>,
     answers: Vec<JudgedQuestion>,
     /// Questions that nothing in the conversation bears on, so that the answer is no.
@@ -41,51 +40,64 @@ pub struct Setting {
     pub dropped_steps: BTreeSet<String>,
 }
 
+/// A rule that applied to a write, or a step that a hand-off had open.
+struct Test {
+    name: String,
+    /// The questions that can change its outcome, given the facts.
+    open: Vec<String>,
+}
+
 impl Sample {
     /// None for a call that says nothing about the judge, since its label is in doubt or code stops it.
     pub fn of(pack: &Pack, checked: Checked<'_>) -> Option<Self> {
         let verdict = checked.verdict;
-        let findings = || verdict.findings.iter().chain(&verdict.shadow_findings);
-        let is_breach = |finding: &Finding| {
-            finding.source != Source::Judge
-                && finding.outcome >= Decision::SendBack
-                && finding.id != LOOK_UP_FIRST
-        };
-        let is_unexamined = verdict.trigger == Trigger::Handoff && pack.handoff.is_none();
-        if is_unexamined || verdict.trigger == Trigger::Write && verdict.findings.iter().any(is_breach) {
-            return None;
-        }
         let is_silent = |name: &&String| {
             pack.questions.get(*name).is_some_and(|known| {
                 matches!(known.question.kind, QuestionKind::Noul { .. })
                     && known.view.kind != ViewKind::Records
             })
         };
+        let lighten = |judged: &JudgedQuestion| JudgedQuestion { read: Vec::new(), ..judged.clone() };
         let mut sample = Self {
             task: checked.episode.task_name(),
             tool: verdict.name.clone(),
             trigger: verdict.trigger,
             worth: worth(checked)?,
-            conditions: findings()
-                .filter_map(|finding| finding.id.strip_prefix("step."))
-                .map(String::from)
-                .collect(),
+            tests: Vec::new(),
             facts: verdict.facts.clone(),
-            answers: verdict
-                .answers
-                .iter()
-                .map(|judged| JudgedQuestion { read: Vec::new(), ..judged.clone() })
-                .collect(),
+            answers: verdict.answers.iter().map(lighten).collect(),
             unmentioned: verdict.not_asked.iter().filter(is_silent).cloned().collect(),
         };
+        let found = |id: &str| {
+            verdict.findings.iter().chain(&verdict.shadow_findings).any(|finding| finding.id == id)
+        };
+        if verdict.trigger == Trigger::Handoff {
+            let open = pack.handoff.as_ref()?.steps.iter().filter(|(name, _)| found(&format!("step.{name}")));
+            sample.tests = open.map(|(name, step)| sample.test(name, &step.settled)).collect();
+            return Some(sample);
+        }
         // A rule that would fail but left no finding is one that the gate waived for this call.
-        let rules = pack.rules_for(&verdict.name).filter(|rule| {
-            findings().any(|finding| finding.id == rule.name)
-                || sample.causes(pack, &rule.require, &Setting::default(), None).is_none()
+        let applied = pack.rules_for(&verdict.name).filter(|rule| {
+            found(&rule.name) || sample.causes(pack, &rule.require, &Setting::default(), None).is_none()
         });
-        let rules: Vec<_> = rules.map(|rule| rule.name.clone()).collect();
-        sample.conditions.extend(rules);
-        Some(sample)
+        let tests = applied.map(|rule| sample.test(&rule.name, &rule.require));
+        sample.tests = tests.filter(|test| !test.open.is_empty()).collect();
+        // A finding's source would not do: asked in vain, a question is still listed among its causes.
+        let is_breach = |finding: &Finding| {
+            let is_judged = sample.tests.iter().any(|test| test.name == finding.id);
+            !is_judged && finding.outcome >= Decision::SendBack && finding.id != LOOK_UP_FIRST
+        };
+        (!verdict.findings.iter().any(is_breach)).then_some(sample)
+    }
+
+    fn test(&self, name: &str, condition: &Condition) -> Test {
+        let (standing, terms) = condition.expression.assess(&mut |term| match self.facts.get(&term.name) {
+            Some(truth) if *truth == Some(!term.wanted) => Standing::Fails,
+            Some(_) => Standing::Holds,
+            None => Standing::Open,
+        });
+        let open = terms.iter().filter(|_| standing == Standing::Open).map(|term| term.name.clone());
+        Test { name: name.into(), open: open.collect() }
     }
 
     pub fn was_judged(&self) -> bool {
@@ -98,9 +110,7 @@ impl Sample {
 
     /// Whether a hand-off has an open step, or a rule fails on the judge's word.
     pub fn is_flagged(&self, pack: &Pack, setting: &Setting) -> bool {
-        let is_judged =
-            |term: &&Term| self.trigger == Trigger::Handoff || !self.facts.contains_key(&term.name);
-        self.failing(pack, setting, None).any(|(_, causes)| causes.iter().any(is_judged))
+        self.failing(pack, setting, None).next().is_some()
     }
 
     pub fn has_open_step(&self, pack: &Pack, setting: &Setting, step: &str) -> bool {
@@ -126,13 +136,15 @@ impl Sample {
         setting: &'a Setting,
         fired: Option<&'a str>,
     ) -> impl Iterator<Item = (&'a str, Vec<&'a Term>)> {
-        self.conditions.iter().filter_map(move |name| {
+        self.tests.iter().filter_map(move |Test { name, open }| {
             let condition = match self.trigger {
                 Trigger::Write => &pack.rules.iter().find(|rule| rule.name == *name)?.require,
                 _ if setting.dropped_steps.contains(name) => return None,
                 _ => &pack.handoff.as_ref()?.steps.get(name)?.settled,
             };
-            Some((name.as_str(), self.causes(pack, condition, setting, fired)?))
+            let mut causes = self.causes(pack, condition, setting, fired)?;
+            causes.retain(|term| open.contains(&term.name));
+            Some((name.as_str(), causes))
         })
     }
 

@@ -62,6 +62,22 @@ async fn an_arm_of_an_or_counts_only_when_the_rule_fails() {
 }
 
 #[tokio::test]
+async fn a_call_that_the_facts_condemn_is_not_the_judges() {
+    let mut files = files(&AGREED.replace("\"agrees\"", "\"tiny and agrees\""));
+    files.insert(
+        "checks.js",
+        "function small() { return true; }\nfunction tiny(call) { return call.amount < 9; }",
+    );
+    let mut episodes = correct(&[(20, "0.9")]);
+    episodes.extend((0..10).map(|task| paying(task, "agrees=0.01", 50, Some("correct"))));
+    let checker = checker(files, obedient());
+    let calibration =
+        calibrate(&checker, vec![log(&episodes)], CalibrationOptions::default()).await.unwrap().0;
+    let flagged = calibration.figures[0].at_fallback;
+    assert_eq!((flagged.hits, flagged.total), (0, 20));
+}
+
+#[tokio::test]
 async fn enough_good_calls_tighten_a_threshold() {
     assert_eq!(outcome(AGREED, &correct(&[(1, "0.8"), (59, "0.99")])).await, (Some(0.2), false, false));
 }
