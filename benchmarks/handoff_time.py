@@ -40,7 +40,7 @@ def main() -> None:
             spent["wall"].append(time.perf_counter() - started)
             spent["CPU"].append(cpu_seconds(server.process.pid) - used)
     finally:
-        server.process.terminate()
+        server.close()
     for clock, (_, *seconds) in spent.items():
         median, p95 = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
         print(f"{len(seconds)} hand-offs, {clock}: median {median:.2f} s, p95 {p95:.2f} s")
