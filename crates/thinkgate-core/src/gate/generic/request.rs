@@ -64,7 +64,7 @@ fn is_dictated(scene: &Scene, reply: &str) -> bool {
 /// Whether the user has just named another of the pack's writes, which is still to be done.
 fn prepares_another(scene: &Scene, reply: &str) -> bool {
     let is_named = |tool: &str| {
-        telling_words(tool).count() > 1
+        telling_words(tool).next().is_some()
             && telling_words(tool).all(|word| has_word_starting(reply, stem(&word)))
     };
     let is_done = |tool: &str| {
