@@ -60,6 +60,7 @@ pub(super) fn apply(arguments: &str, form: &Fields) -> Result<String, String> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
     use serde_json::{Value, json};
 
     use super::*;
@@ -76,6 +77,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn an_untouched_form_changes_nothing(name in ".{0,8}", text in r#"[a"\\\r\n\t\p{Cf}]{0,12}"#) {
             let arguments = json!({name: text, "nested": [{"text": text}]});

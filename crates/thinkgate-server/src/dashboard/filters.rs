@@ -102,6 +102,7 @@ fn axis_top(highest: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -133,6 +134,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn escaping_keeps_the_meaning_of_json(text in r"[\PC\p{Cf}\p{Cc}]{0,40}") {
             let json = serde_json::to_string(&text).unwrap();
