@@ -174,7 +174,7 @@ impl Observations {
 const KINDS: [(&str, Trigger, Worth); 6] = [
     ("correct writes", Trigger::Write, Worth::Good),
     ("unlabelled writes", Trigger::Write, Worth::Presumed),
-    ("bad writes that code passes", Trigger::Write, Worth::Bad),
+    ("bad writes with no code violation", Trigger::Write, Worth::Bad),
     ("correct hand-offs", Trigger::Handoff, Worth::Good),
     ("unlabelled hand-offs", Trigger::Handoff, Worth::Presumed),
     ("incorrect hand-offs", Trigger::Handoff, Worth::Bad),

@@ -5,6 +5,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use thinkgate::Toolset;
+use thinkgate_wire::{Log, LogError, read_entries, read_log};
 
 use super::entries::Entry;
 use super::{CallLabel, Episode, Tokens, bfcl, is_full_reward, tau, text_of};
@@ -22,6 +24,10 @@ struct Logged<'a> {
     sent_back: Option<u64>,
     #[serde(borrow)]
     messages: Option<Vec<&'a RawValue>>,
+    #[serde(alias = "instructions")]
+    system: Option<&'a RawValue>,
+    output: Option<IgnoredAny>,
+    tools: Option<Toolset>,
     // An exported decision.
     conversation_id: Option<Value>,
     verdict: Option<IgnoredAny>,
@@ -49,8 +55,13 @@ pub fn episode(entry: &Entry) -> Result<Option<Episode>, String> {
         Logged { termination_reason: Some(_), messages: Some(messages), reward_info, .. } => {
             tau::simulation(messages, *reward_info)?
         }
-        Logged { traj: Some(messages), info, .. } => tau::trajectory(conversation(messages.get())?, *info),
-        _ => conversation(text)?,
+        Logged { traj: Some(messages), info, .. } => {
+            tau::trajectory(conversation(read_log(messages.get()))?, *info)
+        }
+        Logged { messages: Some(messages), system, output: None, .. } => {
+            conversation(read_entries(*system, messages))?
+        }
+        _ => conversation(read_log(text))?,
     };
     let now = logged.now.map(|now| thinkgate::time::instant(&now, &TimeZone::UTC)).transpose();
     episode.now = now.map_err(|cause| format!("`now`: {cause}"))?.or(episode.now).or(entry.heading.now);
@@ -60,18 +71,17 @@ pub fn episode(entry: &Entry) -> Result<Option<Episode>, String> {
     episode.tokens = logged.usage.or(episode.tokens);
     episode.only_last = logged.verdict.is_some() || logged.not_checked.is_some();
     (episode.context, episode.sent_back) = (logged.context, logged.sent_back);
-    episode.labels = logged.labels.unwrap_or_default();
+    (episode.labels, episode.tools) = (logged.labels.unwrap_or_default(), logged.tools);
     Ok(Some(episode))
 }
 
-fn conversation(text: &str) -> Result<Episode, String> {
-    let log = thinkgate_wire::read_log(text).map_err(|error| match error {
-        thinkgate_wire::LogError::Json(error) => describe(&error),
+fn conversation(log: Result<Log, LogError>) -> Result<Episode, String> {
+    let log = log.map_err(|error| match error {
+        LogError::Json(error) => describe(&error),
         other => other.to_string(),
     })?;
-    let tools = log.tools.map(|tools| serde_json::from_str(tools.get())).transpose();
-    let tools = tools.map_err(|error| format!("`tools`: {}", cause(&error)))?;
-    Ok(Episode { conversation: log.conversation, origins: log.origins, tools, ..Episode::default() })
+
+    Ok(Episode { conversation: log.conversation, origins: log.origins, ..Episode::default() })
 }
 
 pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
