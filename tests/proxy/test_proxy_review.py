@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from proxy_gate import eventually, refund, refunded, with_order
+from proxy_gate import ORDER, eventually, refund, refunded, with_order
 from proxy_providers import Draft
 
 named_or_not = pytest.mark.parametrize("named", [True, False], ids=["named", "by reference"])
@@ -54,6 +54,21 @@ def test_a_retry_gets_the_same_call_until_its_result_is_in(gate, upstream, new_a
     agent.answer(first, "paid")
     agent.history, agent.options = before
     assert agent.ask().calls == []
+
+
+def test_two_approvals_are_released_one_at_a_time_and_a_retry_keeps_its_own(gate, upstream, new_agent):
+    agent = new_agent(gate)
+    first = held(agent, upstream, amount=60)
+    upstream.script(refund(70))
+    agent.say("And seventy more.")
+    second = agent.headers["x-thinkgate-review-id"]
+    gate.decide(second, "approve")
+    agent.hear("Any news?")
+    lost = agent.ask()
+    gate.decide(first, "approve")
+    retried = agent.step()
+    assert retried.calls == lost.calls and retried.actions == refunded(70)
+    assert agent.answer(retried, ORDER).actions == refunded(60)
 
 
 def test_a_released_call_that_is_proposed_again_does_not_run_again(gate, upstream, new_agent):

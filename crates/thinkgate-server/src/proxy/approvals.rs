@@ -29,21 +29,24 @@ struct Telling {
 
 impl Turn {
     /// Releases at most one call, so that the next is checked against its result.
-    pub(super) async fn standing(&self, reviews: Vec<Review>) -> Result<Standing, Failure> {
+    pub(super) async fn standing(&self, mut reviews: Vec<Review>) -> Result<Standing, Failure> {
+        reviews.retain(|review| !review.told && review.status != Status::Pending);
+        // A retry must get the call that it lost, and not one that has been approved since.
+        reviews.sort_by_key(|review| review.status != Status::Claimed);
         let mut news = Vec::new();
-        for mut review in
-            reviews.into_iter().filter(|review| !review.told && review.status != Status::Pending)
-        {
+        for mut review in reviews {
+            if !self.can_take(&review).await? {
+                news.push(notice(&review));
+                continue;
+            }
             let telling = self.store().get::<Telling>(&self.caller.scope, &telling_key(&review)).await?;
             let is_owed = matches!(review.status, Status::Approved | Status::Claimed)
                 && !telling.is_some_and(|telling| telling.call_arrived);
-            if is_owed && self.can_take(&review).await? {
+            if is_owed {
                 match self.claim(&review).await {
                     Ok(claimed) => return Ok(Standing::Released(claimed.into())),
                     Err(ReviewError::WrongStatus(now)) => review = *now,
-                    Err(error @ (ReviewError::Store(_) | ReviewError::NotFound)) => {
-                        Err(ApiError::from(error))?
-                    }
+                    Err(ReviewError::Store(error)) => return Err(error.into()),
                     Err(obstacle) => news.push(format!("{} It cannot run now: {obstacle}", notice(&review))),
                 }
             }
@@ -104,7 +107,7 @@ impl Turn {
             user_turn,
             call_arrived: call_arrived || known.is_some_and(|known| known.call_arrived),
         };
-        if known != Some(telling) && self.can_take(review).await? {
+        if known != Some(telling) {
             self.store().put(&self.caller.scope, &telling_key(review), &telling, KEPT_FOR).await?;
         }
         Ok(true)
