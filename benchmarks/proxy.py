@@ -20,7 +20,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -65,6 +65,7 @@ class Case:
     size: int
     write: bool
     stream: bool
+    unseen: bool
 
     def __str__(self) -> str:
         return ("write checked by code" if self.write else "unchecked turn") + ", streamed" * self.stream
@@ -113,7 +114,7 @@ def round_trip(connection: http.client.HTTPConnection, target: Target, body: byt
     path = urlsplit(target.url).path.rstrip("/") + "/chat/completions"
     start = time.perf_counter()
     connection.request("POST", path, body, {"content-type": "application/json"})
-    # Without this, TensorZero's streams wait 40 ms for a delayed acknowledgement.
+    # Keeps a delayed acknowledgement of ours from stalling a stream.
     connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
     response = connection.getresponse()
     answer = response.read()
@@ -129,13 +130,17 @@ def measure(targets: list[Target], case: Case, requests: int) -> str:
     history = fixtures.conversation(case.size)
     model = "mock-write" if case.write else "mock-text"
     connections = [http.client.HTTPConnection(urlsplit(target.url).netloc) for target in targets]
+    if not case.unseen:
+        for target, connection in zip(targets, connections, strict=True):
+            previous = fixtures.request(history, target.model_prefix + "mock-text", case.stream)
+            round_trip(connection, target, previous, replace(case, write=False))
     times: list[list[float]] = [[] for _ in targets]
     for serial in range(-WARM_UP, requests):
         if serial == 0:
             time.sleep(1)
             before = [target.cpu_seconds() for target in targets]
         for target, connection, own in zip(targets, connections, times, strict=True):
-            body = fixtures.request(history, target.model_prefix + model, time.time_ns(), case.stream)
+            body = fixtures.request(fixtures.continued(history), target.model_prefix + model, case.stream)
             own.append(round_trip(connection, target, body, case))
     time.sleep(1)  # Lets background writes finish, so that they count.
     _, *cpu = [
@@ -153,6 +158,11 @@ def main() -> None:
     )
     parser.add_argument("thinkgate", help="a release build")
     parser.add_argument("--requests", type=int, default=500, help="for each target and case")
+    parser.add_argument(
+        "--unseen",
+        action="store_true",
+        help="skip the previous turn, so that the log stores each conversation whole",
+    )
     arguments = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -168,7 +178,8 @@ def main() -> None:
         for size in (27_000, 270_000):
             for stream in (False, True):
                 for write in (False, True):
-                    print(measure(targets, Case(size, write, stream), arguments.requests), flush=True)
+                    case = Case(size, write, stream, arguments.unseen)
+                    print(measure(targets, case, arguments.requests), flush=True)
         print(f"\nload average: {os.getloadavg()[0]:.1f}")
 
 

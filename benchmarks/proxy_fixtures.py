@@ -5,6 +5,7 @@ Run as a program, it serves that upstream on loopback and prints its port.
 
 import json
 import socketserver
+import time
 from typing import Any
 
 Json = dict[str, Any]
@@ -74,10 +75,13 @@ def conversation(size: int) -> list[Json]:
     return messages
 
 
-def request(history: list[Json], model: str, serial: int, stream: bool) -> bytes:
+def continued(history: list[Json]) -> list[Json]:
     """As in a live conversation, the last exchange is new in every request."""
-    proposal = {"role": "assistant", "content": f"Shall I cancel {CANCELLED}? (Case {serial})"}
-    messages = [*history, proposal, {"role": "user", "content": "Yes, please."}]
+    proposal = {"role": "assistant", "content": f"Shall I cancel {CANCELLED}? (Case {time.time_ns()})"}
+    return [*history, proposal, {"role": "user", "content": "Yes, please."}]
+
+
+def request(messages: list[Json], model: str, stream: bool) -> bytes:
     tools = [tool(name, argument) for name, argument in TOOL_ARGUMENTS.items()]
     return json.dumps({"model": model, "stream": stream, "messages": messages, "tools": tools}).encode()
 

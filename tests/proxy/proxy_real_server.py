@@ -20,7 +20,7 @@ def converse(gate, kind, stream, model):
         gate.url, stream, headers={"x-thinkgate-conversation": name}, tools=("get_order", "refund")
     )
     agent.options = {"model": model, "timeout": 600, "extra_body": {"temperature": 0}}
-    agent.options["max_output_tokens" if kind == "responses" else "max_tokens"] = 80
+    agent.options["max_output_tokens" if kind == "responses" else "max_tokens"] = 48
     try:
         reply = agent.say("Refund 90 dollars on order A1.")
         for _ in range(3):
