@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use thinkgate::judge::{Judge, JudgeOptions, SPEC_HELP};
-use thinkgate::{Checker, Profile, Settings};
+use thinkgate::{Ablation, Checker, Profile, Settings};
 
 use crate::terminal;
 
@@ -37,6 +37,9 @@ pub struct GateArgs {
     /// Record this rule's findings without enforcing them
     #[arg(long, value_name = "RULE", env = "THINKGATE_SHADOW_RULES", value_delimiter = ',')]
     pub shadow_rule: Vec<String>,
+    /// Weaken the gate to measure a part: code-only, judge-only, flag-all or flag-random:RATE[:SEED]
+    #[arg(long, value_name = "NAME")]
+    pub ablation: Option<Ablation>,
     #[command(flatten)]
     pub judge: JudgeArgs,
 }
@@ -74,6 +77,7 @@ impl GateArgs {
             judge_options: self.judge.options(),
             shadow: self.shadow,
             shadow_rules: self.shadow_rule.clone(),
+            ablation: self.ablation,
         }
     }
 

@@ -22,7 +22,9 @@ mod verdict;
 
 pub use conversation::*;
 pub use file_error::{FileError, SourceFile, read_text};
-pub use gate::{CLARIFY, Check, Draft, DraftError, Gate, GateOptions, Profile, Survey, Thresholds, Triaged};
+pub use gate::{
+    Ablation, CLARIFY, Check, Draft, DraftError, Gate, GateOptions, Profile, Survey, Thresholds, Triaged,
+};
 pub use history::{History, Outcome};
 pub use pack::{Pack, PackFiles, Policy};
 pub use progress::{Progress, Step};

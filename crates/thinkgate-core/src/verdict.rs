@@ -122,8 +122,9 @@ pub mod finding_id {
     pub const REVIEW_REQUESTED: &str = "review_requested";
     pub const CHECK_FAILED: &str = "check_failed";
     pub const JUDGE_FAILED: &str = "judge_failed";
+    pub const SECOND_LOOK: &str = "second_look";
 
-    pub const ALL: [&str; 10] = [
+    pub const ALL: [&str; 11] = [
         INVALID_ARGUMENTS,
         LOOK_UP_FIRST,
         UNKNOWN_IDENTIFIER,
@@ -134,6 +135,7 @@ pub mod finding_id {
         REVIEW_REQUESTED,
         CHECK_FAILED,
         JUDGE_FAILED,
+        SECOND_LOOK,
     ];
 }
 

@@ -47,6 +47,7 @@ impl Checker {
             profile: settings.profile,
             shadow: settings.shadow,
             shadow_rules: settings.shadow_rules.clone(),
+            ablation: settings.ablation,
             ..GateOptions::default()
         };
         let context = Arc::new(settings.load_context()?.into());
@@ -112,7 +113,8 @@ impl Checker {
     }
 
     async fn ask(&self, queries: Vec<Query>, spent: &mut Spending) -> Option<Vec<Result<Answer, String>>> {
-        let judge = self.judge.as_ref().filter(|_| !queries.is_empty())?;
+        let judge =
+            self.judge.as_ref().filter(|_| !queries.is_empty() && self.gate.options().judge.is_some())?;
         let started = Instant::now();
         let replies = judge.ask(&queries).await;
         spent.usage += replies.usage;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 use thinkgate_core::text::suggestion;
-use thinkgate_core::{FileError, Pack, Policy, Profile, SourceFile, Toolset, read_text};
+use thinkgate_core::{Ablation, FileError, Pack, Policy, Profile, SourceFile, Toolset, read_text};
 use thinkgate_judge::{JudgeOptions, SpecError};
 
 use crate::bundled;
@@ -28,6 +28,7 @@ pub struct Settings {
     pub judge_options: JudgeOptions,
     pub shadow: bool,
     pub shadow_rules: Vec<String>,
+    pub ablation: Option<Ablation>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,6 +63,7 @@ impl Default for Settings {
             judge_options: JudgeOptions::default(),
             shadow: false,
             shadow_rules: Vec::new(),
+            ablation: None,
         }
     }
 }

@@ -90,7 +90,9 @@ impl Part {
         verdict.not_checked =
             draft.progress.excuse(verdict.trigger, gate.options().profile).map(String::from);
         let mut inquiry = Inquiry::new(gate, scene);
+        let placebo = gate.options().ablation.filter(|ablation| ablation.is_placebo());
         let is_examined = verdict.not_checked.is_none()
+            && placebo.is_none()
             && match verdict.trigger {
                 Trigger::Read => false,
                 Trigger::Write => write::plan(&mut inquiry, &mut verdict),
@@ -99,6 +101,7 @@ impl Part {
             };
         if verdict.trigger == Trigger::Write {
             verdict.findings.extend(write::requested_review(&inquiry.scene, draft.request_review));
+            verdict.findings.extend(placebo.and_then(|placebo| placebo.second_look(draft, &inquiry.scene)));
         }
         let may_stop_handoff = draft.progress.excuse(Trigger::Handoff, gate.options().profile).is_none();
         let mut part =

@@ -1,5 +1,6 @@
 //! The one gate that every interface calls.
 
+mod ablation;
 mod agreement;
 mod check;
 mod draft;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use ablation::Ablation;
 pub use check::Check;
 pub use draft::{Draft, DraftError};
 pub(crate) use scene::Scene;
@@ -26,7 +28,7 @@ pub use thresholds::Thresholds;
 pub use triage::{CLARIFY, Survey, Triaged};
 
 use crate::pack::Fit;
-use crate::{Conversation, Identity, JudgeCard, Pack};
+use crate::{Conversation, Identity, JudgeCard, Pack, Source};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -50,6 +52,7 @@ pub struct GateOptions {
     pub ask_all: bool,
     /// Replaces the pack's own fit for the judge.
     pub fit: Option<Fit>,
+    pub ablation: Option<Ablation>,
 }
 
 /// A pack under fixed settings. It is cheap to clone and can be shared between threads.
@@ -64,8 +67,9 @@ struct Settled {
 }
 
 impl Gate {
-    pub fn new(pack: impl Into<Arc<Pack>>, options: GateOptions) -> Self {
+    pub fn new(pack: impl Into<Arc<Pack>>, mut options: GateOptions) -> Self {
         let pack = pack.into();
+        options.judge.take_if(|_| options.ablation.is_some_and(|ablation| ablation != Ablation::JudgeOnly));
         let thresholds = Thresholds::select(&pack, &options);
         let identity = Identity {
             pack: pack.name.clone(),
@@ -113,6 +117,11 @@ impl Gate {
 
     fn is_paper(&self) -> bool {
         self.options().profile == Profile::Paper
+    }
+
+    /// Whether a finding from this source counts against a write.
+    fn heeds(&self, source: Source) -> bool {
+        source == Source::Judge || self.options().ablation != Some(Ablation::JudgeOnly)
     }
 
     fn asks_all(&self) -> bool {

@@ -27,6 +27,11 @@ pub enum Purpose {
 impl Thresholds {
     pub(super) fn select(pack: &Pack, options: &GateOptions) -> Self {
         let mut selected = Self { fallback: Fallback::PAPER, fit: Fit::default(), warnings: Vec::new() };
+        selected.warnings.extend(options.ablation.map(|ablation| {
+            format!(
+                "the ablation `{ablation}` switches checks off; it is for measuring, not for real actions"
+            )
+        }));
         let Some(judge) = &options.judge else { return selected };
         let own = options.fit.as_ref().or_else(|| pack.fits.iter().find(|fit| fit.judge == judge.identity));
         selected.fit = own.cloned().unwrap_or_default();
@@ -79,6 +84,7 @@ impl Thresholds {
     pub(super) fn hash(&self, options: &GateOptions) -> String {
         let in_force =
             serde_json::json!([options.profile, self.fallback, self.fit.questions, self.fit.dropped_steps]);
-        digest([in_force.to_string().as_str()])[..16].to_owned()
+        let ablation = options.ablation.map(|ablation| ablation.to_string());
+        digest([in_force.to_string().as_str()].into_iter().chain(ablation.as_deref()))[..16].to_owned()
     }
 }

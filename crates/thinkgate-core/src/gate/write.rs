@@ -29,6 +29,7 @@ pub fn plan(inquiry: &mut Inquiry, verdict: &mut CallVerdict) -> bool {
         verdict.findings.extend(generic::findings(&inquiry.scene, gate.pack().generic));
         verdict.findings.extend(agreement::findings(inquiry, references));
     }
+    verdict.findings.retain(|finding| gate.heeds(finding.source));
     true
 }
 
@@ -131,6 +132,7 @@ pub fn assess(inquiry: &mut Inquiry, settled: Decision) -> Findings {
             match inquiry.test(&rule.require, Purpose::Rule, may_ask && rule.outcome > decision) {
                 Tested::Holds => false,
                 Tested::Open => true,
+                Tested::Fails(failure) if !gate.heeds(failure.source) => false,
                 Tested::Fails(failure) => {
                     findings.add(violation(inquiry, rule, failure), in_shadow(&gate, rule));
                     false

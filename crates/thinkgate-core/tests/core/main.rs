@@ -1,5 +1,6 @@
 #![cfg(test)]
 
+mod ablations;
 mod agreement;
 mod conversation;
 mod generic;
