@@ -99,6 +99,11 @@ impl Llm {
         &self.model
     }
 
+    /// It may hold a secret.
+    pub fn endpoint(&self) -> &str {
+        self.url.as_str()
+    }
+
     pub async fn complete(&self, prompt: Prompt<'_>) -> Result<Completion, LlmError> {
         let body = self.body(prompt);
         let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500));

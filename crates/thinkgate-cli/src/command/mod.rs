@@ -4,8 +4,10 @@ mod ask;
 mod calibrate;
 mod check;
 mod compile;
+mod demo;
 mod export;
 mod init;
+mod lab;
 mod replay;
 mod report;
 mod review;
@@ -16,6 +18,8 @@ use crate::Exit;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Watch an agent with the gate and without, in the dashboard
+    Demo(demo::Args),
     /// Check one draft
     Check(check::Args),
     /// Check every draft of recorded conversations
@@ -36,6 +40,8 @@ pub enum Command {
     Calibrate(calibrate::Args),
     /// Compare the task success of recorded runs
     Report(report::Args),
+    /// Measure what the gate adds to an agent, and compare judges
+    Lab(lab::Args),
     /// Put System One requests to the judge, one a line
     Ask(ask::Args),
 }
@@ -43,6 +49,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Demo(args) => demo::run(args).await,
             Self::Check(args) => check::run(args).await,
             Self::Replay(args) => replay::run(args).await,
             Self::Serve(args) => serve::run(args).await,
@@ -53,6 +60,7 @@ impl Command {
             Self::Test(args) => test::run(args).await,
             Self::Calibrate(args) => calibrate::run(args).await,
             Self::Report(args) => report::run(args).await,
+            Self::Lab(args) => lab::run(args).await,
             Self::Ask(args) => ask::run(args).await,
         }
     }

@@ -11,6 +11,7 @@ use thinkgate::judge::{Judge, Scripted};
 use thinkgate::{Checker, Conversation, Decision, FileError, Finding, Gate, GateOptions, Pack, Verdict};
 
 use file::Case;
+pub use script::Script;
 
 /// How one case went. Findings in shadow count, so that putting a rule in shadow breaks no case.
 #[derive(Clone, Debug, Serialize)]

@@ -8,7 +8,14 @@ use thinkgate::text::suggestion;
 use thinkgate::{Answer, FileError, Pack, Query, QuestionKind, SourceFile};
 use toml::Spanned;
 
+#[derive(Default)]
 pub struct Script(IndexMap<String, Value>);
+
+impl From<IndexMap<String, Value>> for Script {
+    fn from(answers: IndexMap<String, Value>) -> Self {
+        Self(answers)
+    }
+}
 
 impl Script {
     pub fn read(

@@ -1,6 +1,6 @@
 //! Checking a draft: the gate, then what is known of its reviews, then the loop, then the record.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
@@ -46,6 +46,7 @@ pub struct Ruling {
     /// The reviews that the verdict's calls name.
     pub reviews: Vec<Review>,
     pub usage: Usage,
+    pub judge_time: Duration,
 }
 
 /// A turn that the gate did not see.
@@ -127,6 +128,7 @@ impl Service {
                 decision_id: decision_id.clone(),
                 reviews: Vec::new(),
                 usage: checked.usage,
+                judge_time: checked.judge_time,
                 verdict,
                 step,
                 progress,

@@ -1,0 +1,7 @@
+#![cfg(test)]
+
+mod benchmark;
+mod comparisons;
+mod live;
+mod shop;
+mod support;
