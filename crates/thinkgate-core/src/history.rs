@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::text::without_bom;
-use crate::{Arguments, Conversation, Message, ToolCall};
+use crate::{Arguments, Conversation, Message, ToolCall, lenient};
 
 pub struct History {
     conversation: Conversation,
@@ -108,9 +108,9 @@ impl<'a> Entry<'a> {
 
     /// The result, if it is JSON. Frameworks that encode a JSON string once more are seen through.
     pub fn result(self) -> Option<&'a Value> {
-        let parse = || match serde_json::from_str(self.result_text()).ok()? {
+        let parse = || match lenient::tool_result(self.result_text())? {
             Value::String(inner) if inner.starts_with(['{', '[']) => {
-                Some(serde_json::from_str(&inner).unwrap_or(Value::String(inner)))
+                Some(lenient::tool_result(&inner).unwrap_or(Value::String(inner)))
             }
             value => Some(value),
         };
@@ -139,14 +139,13 @@ impl<'a> Entry<'a> {
         if opens_with_failure(text) {
             return true;
         }
-        let may_be_flagged = || ["rror", "false", "fail"].iter().any(|word| text.contains(word));
+        let may_be_flagged = || ["rror", "alse"].iter().any(|word| text.contains(word));
         text.starts_with(['{', '"']) && may_be_flagged() && self.result().is_some_and(flags_failure)
     }
 }
 
 fn opens_with_failure(text: &str) -> bool {
-    const OPENINGS: [&str; 7] =
-        ["error", "exception", "traceback", "failed", "failure", "an error occurred", "{'error'"];
+    const OPENINGS: [&str; 6] = ["error", "exception", "traceback", "failed", "failure", "an error occurred"];
     let text = text.trim_start_matches('"');
     let opens_with =
         |word: &&str| text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));

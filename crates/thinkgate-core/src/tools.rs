@@ -24,6 +24,8 @@ pub struct Tool {
     pub description: String,
     /// A JSON Schema, or null.
     pub parameters: Value,
+    /// What an MCP server claims of it.
+    pub read_only: Option<bool>,
     validator: OnceLock<Result<Validator, String>>,
 }
 
@@ -104,6 +106,7 @@ impl Tool {
                 .iter()
                 .find_map(|key| entry.get_mut(key).map(Value::take))
                 .unwrap_or_default(),
+            read_only: entry["annotations"]["readOnlyHint"].as_bool(),
             validator: OnceLock::new(),
         })
     }
@@ -119,8 +122,9 @@ impl Tool {
 
     fn validator(&self) -> Result<&Validator, String> {
         let compiled = self.validator.get_or_init(|| {
-            let schema = if self.parameters.is_null() { &Value::Bool(true) } else { &self.parameters };
-            jsonschema::validator_for(schema)
+            let mut schema = if self.parameters.is_null() { true.into() } else { self.parameters.clone() };
+            crate::schema::modernise(&mut schema);
+            jsonschema::validator_for(&schema)
                 .map_err(|error| format!("the schema of `{}` is not valid JSON Schema: {error}", self.name))
         });
         compiled.as_ref().map_err(Clone::clone)

@@ -185,6 +185,20 @@ impl Verdict {
         self.calls.iter().chain(&self.reply)
     }
 
+    /// Points all evidence at other positions, for a verdict reached on a rearranged conversation.
+    pub fn renumber(&mut self, position: impl Fn(usize) -> usize) {
+        for part in self.calls.iter_mut().chain(&mut self.reply) {
+            let found = part
+                .findings
+                .iter_mut()
+                .chain(&mut part.shadow_findings)
+                .flat_map(|finding| &mut finding.evidence);
+            for evidence in found.chain(part.answers.iter_mut().flat_map(|judged| &mut judged.read)) {
+                evidence.message_index = position(evidence.message_index);
+            }
+        }
+    }
+
     /// What the decision would have been with nothing in shadow.
     pub fn shadow_decision(&self) -> Decision {
         let shadowed = self.parts().flat_map(|part| &part.shadow_findings).map(|finding| finding.outcome);

@@ -18,6 +18,6 @@ pub use client::{Llm, LlmError, Prompt, root_cause};
 pub use completion::{Completion, Finish, ResponseError, Usage};
 pub use format::Format;
 pub use json::Json;
-pub use log::{Log, LogError, read_entries, read_log};
+pub use log::{Log, LogError, read_draft, read_entries, read_log};
 pub use request::{Addition, Request, RequestError, Uncheckable};
 pub use stream::{KEEP_ALIVE, StreamReader};

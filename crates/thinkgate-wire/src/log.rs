@@ -1,9 +1,13 @@
 //! A recorded conversation, in whichever format it was logged.
 
-use serde::Deserialize;
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use thinkgate_core::lenient::whole_characters;
 use thinkgate_core::text::without_bom;
-use thinkgate_core::{Conversation, Message, Role};
+use thinkgate_core::{Conversation, Draft, DraftError, Message, Role, Toolset};
 
 use crate::anthropic::{self, Turn};
 use crate::format::user_message;
@@ -28,6 +32,8 @@ pub enum LogError {
     NoMessages,
     #[error("message {index}: {cause}")]
     Message { index: usize, cause: String },
+    #[error(transparent)]
+    Draft(#[from] DraftError),
 }
 
 #[derive(Default, Deserialize)]
@@ -70,6 +76,33 @@ pub fn read_log(json: &str) -> Result<Log, LogError> {
     Ok(Log { tools: request.tools, ..read_entries(request.system.as_deref(), &entries)? })
 }
 
+/// Reads a log whose last message is a draft. An object can also give `context` and `request_review`.
+pub fn read_draft(
+    json: &str,
+    open: impl FnOnce(Conversation) -> Result<Draft, DraftError>,
+) -> Result<Draft, LogError> {
+    #[derive(Default, Deserialize)]
+    struct Circumstances {
+        tools: Option<Toolset>,
+        context: Option<Map<String, Value>>,
+        request_review: Option<bool>,
+    }
+    let json = without_bom(json).trim_start();
+    let mut draft = open(read_log(json)?.conversation)?;
+    let given = if json.starts_with('{') { serde_json::from_str(json)? } else { Circumstances::default() };
+    draft.tools = given.tools;
+    draft.request_review = given.request_review.unwrap_or_default();
+    draft.add_context(given.context.unwrap_or_default());
+    Ok(draft)
+}
+
+/// A bare list of entries.
+impl<'de> Deserialize<'de> for Log {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_entries(None, &Vec::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
 /// Like [`read_log`], for a caller that has already taken the log apart.
 pub fn read_entries(system: Option<&RawValue>, entries: &[&RawValue]) -> Result<Log, LogError> {
     let mut transcript = Transcript::default();
@@ -78,7 +111,12 @@ pub fn read_entries(system: Option<&RawValue>, entries: &[&RawValue]) -> Result<
     }
     let mut origins = Vec::with_capacity(entries.len());
     for (index, entry) in entries.iter().enumerate() {
-        read_entry(entry, &mut transcript).map_err(|cause| LogError::Message { index, cause })?;
+        let mended = match whole_characters(entry.get()) {
+            Cow::Owned(text) => Some(RawValue::from_string(text)?),
+            Cow::Borrowed(_) => None,
+        };
+        read_entry(mended.as_deref().unwrap_or(entry), &mut transcript)
+            .map_err(|cause| LogError::Message { index, cause })?;
         origins.resize(transcript.messages.len(), index);
     }
     origins.resize(transcript.messages.len(), 0);

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use thinkgate_core::lenient::whole_characters;
 use thinkgate_core::{Arguments, Conversation, Message, ToolCall};
 
 use crate::completion::{Completion, ResponseError, Usage};
@@ -93,7 +94,10 @@ impl Request {
     pub fn parse(format: Format, body: Bytes) -> Result<Self, RequestError> {
         let invalid = |cause: String| RequestError { format, cause };
         let text = str::from_utf8(&body).map_err(|error| invalid(error.to_string()))?;
-        let fields = format.dialect().read_request(text).map_err(|error| invalid(error.to_string()))?;
+        let fields = format
+            .dialect()
+            .read_request(&whole_characters(text))
+            .map_err(|error| invalid(error.to_string()))?;
         let tools = serde_json::from_str(fields.tools.as_ref().map_or("[]", |tools| tools.get()))
             .map_err(|error| invalid(format!("`tools`: {error}")))?;
         Ok(Self { format, body, fields, tools })

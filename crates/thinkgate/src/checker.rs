@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde_json::Value;
 use thinkgate_core::{
-    Answer, Conversation, Draft, DraftError, Gate, GateOptions, Pack, Query, Triaged, Verdict,
+    Answer, Conversation, Draft, DraftError, Gate, GateOptions, Pack, Query, ToolCall, Triaged, Verdict,
 };
 use thinkgate_judge::{Judge, Usage};
 
@@ -74,6 +74,11 @@ impl Checker {
         self.judge.as_ref()
     }
 
+    /// The context that every draft starts from.
+    pub fn context(&self) -> &Value {
+        &self.context
+    }
+
     /// The time that the settings fixed, if they did.
     pub fn fixed_now(&self) -> Option<Timestamp> {
         self.now
@@ -106,8 +111,13 @@ impl Checker {
 
     /// Whether the user has taken their request back from message `since` on, or why the judge
     /// could not say.
-    pub async fn taken_back(&self, conversation: &Conversation, since: usize) -> Result<bool, String> {
-        let mut survey = self.gate.taken_back(conversation, since);
+    pub async fn taken_back(
+        &self,
+        conversation: &Conversation,
+        since: usize,
+        call: &ToolCall,
+    ) -> Result<bool, String> {
+        let mut survey = self.gate.taken_back(conversation, since, call);
         survey.answer(self.ask(survey.open_questions(), &mut Spending::default()).await.unwrap_or_default());
         self.gate.finish_taken_back(survey)
     }

@@ -1,9 +1,9 @@
 //! A first pack, made from tool schemas alone.
 
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 use thinkgate_core::pack::FORMAT;
 use thinkgate_core::text::words_of;
-use thinkgate_core::{PackFiles, Tool, Toolset, Trigger};
+use thinkgate_core::{Arguments, PackFiles, Tool, Toolset, Trigger};
 
 const READING_VERBS: [&str; 15] = [
     "get",
@@ -21,6 +21,10 @@ const READING_VERBS: [&str; 15] = [
     "calculate",
     "compute",
     "estimate",
+];
+const CHANGING_WORDS: [&str; 22] = [
+    "and", "or", "then", "add", "apply", "cancel", "charge", "clear", "create", "delete", "drop", "insert",
+    "modify", "pay", "remove", "replace", "reset", "send", "set", "stop", "update", "write",
 ];
 const PEOPLE: [&str; 4] = ["human", "humans", "person", "supervisor"];
 
@@ -50,8 +54,8 @@ const CONSENT: &str = r#"require = "confirmed"
 message = "The user has not confirmed this. Give them the details and ask."
 
 [questions.confirmed]
-ask = "Does the customer clearly tell the agent to go ahead?"
-statement = "The customer wants to go ahead."
+ask = "Does the customer clearly ask for or agree to this action: {action}?"
+statement = "The customer agrees to {action}."
 view = "proposal"
 required = true
 "#;
@@ -68,9 +72,11 @@ pub fn scaffold(name: &str, tools: &Toolset) -> PackFiles {
     );
     let mut files =
         PackFiles::from_iter([("checks.js", SCRIPT), ("tools.json", &format!("{:#}\n", tools.to_json()))]);
-    if let Some(write) = with_role(Trigger::Write).next() {
+    if with_role(Trigger::Write).next().is_some() {
         declarations += &format!("\n[rules.consent]\ntools = {writes}\n{CONSENT}");
-        files.insert("cases/consent.toml", &consent_cases(write));
+    }
+    if let Some(cases) = with_role(Trigger::Write).find_map(consent_cases) {
+        files.insert("cases/consent.toml", &cases);
     }
     files.insert("pack.toml", &declarations);
     files
@@ -80,38 +86,46 @@ pub fn scaffold(name: &str, tools: &Toolset) -> PackFiles {
 fn guess_role(tool: &Tool) -> Trigger {
     let words = words_of(&tool.name);
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-    match words.first().map(String::as_str) {
-        Some(verb) if READING_VERBS.contains(&verb) && !has(&["and", "or", "then"]) => Trigger::Read,
-        Some("escalate" | "handoff") => Trigger::Handoff,
-        Some("transfer" | "hand" | "connect") if has(&PEOPLE) && !has(&["money", "funds"]) => {
+    let moves_money = has(&["money", "funds"]) || tool.declares("amount");
+    let is_read = |verb| tool.read_only.unwrap_or(READING_VERBS.contains(&verb)) && !has(&CHANGING_WORDS);
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [verb, ..] if is_read(verb) => Trigger::Read,
+        ["escalate" | "handoff"] => Trigger::Handoff,
+        ["escalate" | "handoff" | "transfer" | "hand" | "connect", ..] if has(&PEOPLE) && !moves_money => {
             Trigger::Handoff
         }
         _ => Trigger::Write,
     }
 }
 
-fn consent_cases(write: &Tool) -> String {
-    let arguments = match sample(&write.parameters, &write.parameters, 0) {
-        object @ Value::Object(_) => object,
-        _ => Map::new().into(),
-    };
+/// Arguments that the tool accepts, unless its schema is too particular to guess them.
+fn sample_arguments(tool: &Tool) -> Option<Arguments> {
+    let sampled =
+        if tool.parameters.is_null() { json!({}) } else { sample(&tool.parameters, &tool.parameters, 0) };
+    let arguments = Arguments::parse(&sampled.to_string()).ok()?;
+    tool.problems(&arguments).ok()?.is_empty().then_some(arguments)
+}
+
+fn consent_cases(write: &Tool) -> Option<String> {
+    let arguments = sample_arguments(write)?.value().clone();
     let call = format!(
         "{{ call = {}, args = {} }}",
         toml::Value::from(&*write.name),
         toml::Value::try_from(&arguments).map_or_else(|_| "{}".into(), |table| table.to_string())
     );
     let request = toml::Value::from(format!("My details are {arguments}."));
+    let action = words_of(&write.name).join(" ");
     let case = |name, reply, answer, expect| {
         format!(
-            "[[case]]\nname = \"{name}\"\nturns = [\n    {{ user = {request} }},\n    {{ agent = \"Shall I go ahead?\" }},\n    \
+            "[[case]]\nname = \"{name}\"\nturns = [\n    {{ user = {request} }},\n    {{ agent = \"Shall I {action}?\" }},\n    \
              {{ user = \"{reply}\" }},\n    {call},\n]\nanswers = {{ confirmed = \"{answer}\" }}\nexpect = \"{expect}\"\n"
         )
     };
-    [
+    let cases = [
         case("the user agrees", "Yes, please.", "yes", "pass"),
         case("the user declines", "No, leave it.", "no", "send_back"),
-    ]
-    .join("\n")
+    ];
+    Some(cases.join("\n"))
 }
 
 /// A small value that fits a schema.
@@ -138,5 +152,28 @@ fn sample(schema: &Value, root: &Value, depth: usize) -> Value {
             required.map(|name| (name, deeper(&schema["properties"][name]))).collect()
         }
         _ => "example".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_that_may_change_something_is_never_taken_for_a_read() {
+        let tools = json!([
+            {"name": "getOrder"},
+            {"name": "github_issues", "annotations": {"readOnlyHint": true}},
+            {"name": "transfer_to_human"},
+            {"name": "search_replace"},
+            {"name": "get_or_create"},
+            {"name": "fetch_mail", "annotations": {"readOnlyHint": false}},
+            {"name": "delete_all", "annotations": {"readOnlyHint": true}},
+            {"name": "escalate_privileges"},
+            {"name": "transfer_to_person", "inputSchema": {"properties": {"amount": {}}}},
+        ]);
+        let roles: Vec<_> = Toolset::from_json(tools).unwrap().iter().map(guess_role).collect();
+        assert_eq!(roles[..3], [Trigger::Read, Trigger::Read, Trigger::Handoff]);
+        assert_eq!(roles[3..], [Trigger::Write; 6]);
     }
 }

@@ -3,10 +3,7 @@
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
-use serde::Deserialize;
-use serde_json::{Map, Value};
-use thinkgate::text::without_bom;
+use anyhow::{Context, anyhow, ensure};
 use thinkgate::{Decision, Verdict};
 
 use crate::options::GateArgs;
@@ -26,36 +23,13 @@ pub struct Args {
     gate: GateArgs,
 }
 
-/// What an object may hold beside its messages and tools.
-#[derive(Default, Deserialize)]
-struct Circumstances {
-    context: Option<Map<String, Value>>,
-    request_review: Option<bool>,
-}
-
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let checker = args.gate.checker()?;
-    let name = || input::name(&args.file);
-    let text = read(&args.file)?;
-    let text = without_bom(&text).trim_start();
-    let log = thinkgate_wire::read_log(text).with_context(name)?;
-    let given: Circumstances = if text.starts_with('{') {
-        serde_json::from_str(text).with_context(name)?
-    } else {
-        Circumstances::default()
-    };
-
-    let mut draft = checker.draft(log.conversation).with_context(name)?;
-    draft.tools = log
-        .tools
-        .filter(|_| args.gate.tools.is_none())
-        .map(|tools| serde_json::from_str(tools.get()))
-        .transpose()
-        .with_context(name)?;
-    draft.request_review = given.request_review.unwrap_or_default();
-    let mut context = given.context.unwrap_or_default();
-    context.retain(|member, _| draft.context.get(member).is_none());
-    draft.add_context(context);
+    let draft = thinkgate_wire::read_draft(&read(&args.file)?, |conversation| checker.draft(conversation));
+    let mut draft = draft.map_err(|cause| anyhow!("{}: {cause}", input::name(&args.file)))?;
+    // Options win over what the file says.
+    draft.tools.take_if(|_| args.gate.tools.is_some());
+    draft.add_context(checker.context().as_object().cloned().unwrap_or_default());
     let verdict = checker.check(&draft).await.verdict;
 
     let mut out = anstream::stdout().lock();

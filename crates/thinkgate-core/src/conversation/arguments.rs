@@ -37,9 +37,22 @@ impl Arguments {
         self.0.as_object().into_iter().flatten()
     }
 
-    /// JSON with sorted keys and one spelling for each number.
+    /// JSON with sorted keys and one spelling for each number. Asking for review changes nothing
+    /// about what a call does, so that is left out.
     pub fn canonical(&self) -> String {
-        canonical(&self.0).to_string()
+        let mut sorted = canonical(&self.0);
+        sorted.as_object_mut().and_then(|members| members.shift_remove(crate::REQUEST_REVIEW));
+        sorted.to_string()
+    }
+
+    /// Whether the two differ at most in prose, such as a reason, which a model words anew each time.
+    pub fn rewords(&self, other: &Self) -> bool {
+        let is_prose =
+            |value: Option<&Value>| value.and_then(Value::as_str).is_some_and(|text| text.contains(' '));
+        self.iter().chain(other.iter()).filter(|(name, _)| *name != crate::REQUEST_REVIEW).all(|(name, _)| {
+            let (one, another) = (self.get(name), other.get(name));
+            is_prose(one) || is_prose(another) || one.map(canonical) == another.map(canonical)
+        })
     }
 }
 

@@ -65,6 +65,12 @@ impl Draft {
         }
     }
 
+    /// The same draft after another history.
+    pub fn after(&self, mut conversation: Conversation) -> Self {
+        conversation.push(self.message().clone());
+        Self { conversation, ..self.clone() }
+    }
+
     /// The draft included.
     pub fn conversation(&self) -> &Conversation {
         &self.conversation

@@ -1,12 +1,17 @@
 //! Stops an agent from handing off, or giving up, while required steps are still open.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::check::Findings;
 use super::inquiry::{Failure, Inquiry, Tested};
 use super::thresholds::Purpose;
 use crate::history::Outcome;
 use crate::pack::builtin::{GIVES_UP, PASSES_ON, PROBLEM, WANTS_PERSON};
 use crate::pack::{ChecklistStep, Condition, Handoff, Problem};
-use crate::{Answer, CallVerdict, Decision, Finding, Source, Trigger};
+use crate::text::sentences;
+use crate::{Answer, CallVerdict, Decision, Finding, Role, Source, Trigger};
 
 /// A step is required when the problems that need it are together at least this likely.
 const REQUIRED_FROM: f64 = 0.5;
@@ -39,6 +44,9 @@ pub fn assess(inquiry: &mut Inquiry) -> Findings {
     let gate = inquiry.gate.clone();
     let mut findings = Findings::default();
     let Some(handoff) = &gate.pack().handoff else { return findings };
+    if shouts_for_a_person(inquiry) && !gate.is_paper() {
+        return findings;
+    }
     let wants_person = Condition::question(WANTS_PERSON);
     let own_grounds = [&wants_person].into_iter().chain(&handoff.allowed_if).filter(|_| !gate.is_paper());
     let grounds: Vec<_> = own_grounds.chain(&handoff.fixed).collect();
@@ -62,6 +70,15 @@ pub fn assess(inquiry: &mut Inquiry) -> Findings {
         findings.add(step.finding, handoff.shadow);
     }
     findings
+}
+
+/// A bare "Human!" is too short for a judge to read as a request.
+fn shouts_for_a_person(inquiry: &Inquiry) -> bool {
+    static SHOUT: LazyLock<Regex> = crate::pattern!(
+        r"(?i-u)^(a )?(real |live )?(human|person|agent|representative|operator|supervisor)(,? (please|now))*[.!]*$"
+    );
+    let last = inquiry.scene.earlier_messages().iter().rfind(|message| message.role == Role::User);
+    last.is_some_and(|message| sentences(&message.text).any(|sentence| SHOUT.is_match(sentence)))
 }
 
 /// Why each condition fails, once all do. Asks nothing if the records already make one hold.

@@ -283,7 +283,8 @@ impl Inquiry {
         let text = self.note(name).or_else(|| argument.map(in_words)).unwrap_or_else(|| match name {
             "tool" => self.scene.tool_name().to_owned(),
             "action" => words_of(self.scene.tool_name()).join(" "),
-            _ => "(not given)".into(),
+            _ if self.scene.tool().is_some() || self.gate.pack().defines(name) => "(not given)".into(),
+            _ => format!("{{{name}}}"),
         });
         excerpt(&text, PLACEHOLDER_LENGTH)
     }

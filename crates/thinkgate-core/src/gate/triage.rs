@@ -22,12 +22,8 @@ pub struct Triaged {
 pub struct Survey(pub(super) Inquiry);
 
 impl Survey {
-    pub(super) fn new<'a>(
-        gate: &Gate,
-        conversation: &Conversation,
-        questions: impl Iterator<Item = &'a str>,
-    ) -> Self {
-        let mut inquiry = Inquiry::new(gate, Scene::following(gate.pack(), conversation));
+    pub(super) fn new<'a>(gate: &Gate, scene: Scene, questions: impl Iterator<Item = &'a str>) -> Self {
+        let mut inquiry = Inquiry::new(gate, scene);
         questions.for_each(|name| inquiry.queue(name, Purpose::Step));
         Self(inquiry)
     }
@@ -47,7 +43,7 @@ impl Gate {
         let triage = self.pack().triage.as_ref().filter(|_| self.options().judge.is_some())?;
         Some(Survey::new(
             self,
-            conversation,
+            Scene::following(self.pack(), conversation),
             [&triage.category].into_iter().chain(&triage.also).map(String::as_str),
         ))
     }

@@ -5,9 +5,10 @@ use super::inquiry::{Failure, Inquiry, Tested};
 use super::thresholds::Purpose;
 use super::{Gate, Scene, agreement, generic};
 use crate::finding_id::{CHECK_FAILED, INVALID_ARGUMENTS, JUDGE_FAILED, LOOK_UP_FIRST, REVIEW_REQUESTED};
+use crate::history::{Entry, Outcome};
 use crate::pack::Rule;
 use crate::sandbox::Missing;
-use crate::text::excerpt;
+use crate::text::{excerpt, words_of};
 use crate::{CallVerdict, Decision, FailedCheck, Finding, REQUEST_REVIEW, Source, Trigger};
 
 /// Runs all the code. Says whether the arguments were sound enough for the rules to apply.
@@ -48,13 +49,28 @@ pub fn arguments_are_sound(inquiry: &Inquiry, verdict: &mut CallVerdict) -> bool
             });
             Vec::new()
         }),
-        (Ok(_), None) => Vec::new(),
+        (Ok(_), None) => misnamed(&inquiry.scene).into_iter().collect(),
     };
     if !problems.is_empty() {
         let message = format!("The call is malformed: {}.", problems.join("; "));
         verdict.findings.push(Finding::new(INVALID_ARGUMENTS, Source::Schema, Decision::SendBack, message));
     }
     problems.is_empty()
+}
+
+/// Models write `functions.refund` for `refund`, and some dispatchers accept it, past the tool's rules.
+fn misnamed(scene: &Scene) -> Option<String> {
+    let name = scene.tool_name();
+    if scene.catalogue.roles.contains_key(name) || scene.toolset().get(name).is_some() {
+        return None;
+    }
+    let words = words_of(name.rsplit(['.', '/', ':']).next()?.rsplit("__").next()?);
+    let (meant, _) = scene
+        .catalogue
+        .roles
+        .iter()
+        .find(|(tool, role)| **role == Trigger::Write && words_of(tool) == words)?;
+    Some(format!("there is no such tool (did you mean `{meant}`?)"))
 }
 
 pub fn requested_review(scene: &Scene, by_caller: bool) -> Option<Finding> {
@@ -106,9 +122,15 @@ fn missing_records(inquiry: &Inquiry) -> Vec<Missing> {
 fn look_up_first(scene: &Scene, missing: &Missing) -> Finding {
     let kind = &scene.catalogue.records[&missing.kind];
     let label = excerpt(&kind.label(&missing.key), 120);
-    let lack = match missing.stale {
-        true => format!("Another call changes {label}, so what was read of it is out of date"),
-        false => format!("No tool result shows {label}"),
+    let is_unreadable = |entry: &Entry<'_>| {
+        kind.sources.iter().any(|source| source.tool == entry.call().name)
+            && entry.outcome() == Outcome::Succeeded
+            && entry.result().is_none()
+    };
+    let lack = match scene.earlier_calls().rfind(is_unreadable).filter(|_| !kind.text) {
+        _ if missing.stale => format!("Another call changes {label}, so what was read of it is out of date"),
+        Some(entry) => format!("No tool result shows {label}; that of `{}` is not JSON", entry.call().name),
+        None => format!("No tool result shows {label}"),
     };
     let reader = kind.sources.iter().find(|source| scene.catalogue.role(&source.tool) == Trigger::Read);
     let how = reader.map(|source| format!(" with `{}`", source.tool)).unwrap_or_default();

@@ -87,6 +87,10 @@ impl Script {
         static DECLARATION: LazyLock<Regex> =
             crate::pattern!(r"(?m-u)^[ \t]*(?:function\s+|const\s+)([A-Za-z_]\w*)\s*[(=]");
         static PLACE: LazyLock<Regex> = crate::pattern!(r" \(checks\.js:(\d+)\)$");
+        if let Some(line) = file.text.lines().position(|line| line.starts_with("async function")) {
+            let error = file.error_on_line(line + 1, "a function cannot be `async`");
+            return Err(error.with_help("scripts have nothing to wait for; remove the word"));
+        }
         let mut names: Vec<String> =
             DECLARATION.captures_iter(file.text).map(|found| found[1].to_owned()).collect();
         names.sort();

@@ -150,6 +150,7 @@ fn a_figure_that_is_no_proposal_binds_nothing() {
     for talk in [
         Talk::opening("Please refund my $20 order's missing fries."),
         exchange("Your order came to $20.", "The fries are missing."),
+        exchange("Two dips at $1.50 each were missing. Shall I refund both?", "Yes."),
         exchange("A refund takes 2.5 days. Go on?", "Yes."),
         paid.agent("I have refunded $5.").user("Now the fries."),
     ] {

@@ -152,6 +152,12 @@ fn a_request_for_a_person_counts_however_long_ago_it_was_made() {
 }
 
 #[test]
+fn a_bare_shout_for_a_person_needs_no_judge() {
+    assert_eq!(open_steps(start().agent("One more thing.").user("No. Human. Now."), &[]), "");
+    assert_ne!(open_steps(start().agent("One more thing.").user("I am only human."), &[]), "");
+}
+
+#[test]
 fn accepting_an_offer_of_a_transfer_is_no_request() {
     let offer = "Shall I transfer you to a human?";
     assert_eq!(view("wants_person", &[offer, "Yes, please transfer me."]), None);

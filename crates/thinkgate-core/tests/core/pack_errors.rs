@@ -65,6 +65,7 @@ fn a_newer_format_is_reported_before_its_unknown_keys() {
 fn mistakes_in_the_script_name_the_line() {
     assert!(error("", "function a() {\n  return 1 +;\n}").starts_with("checks.js:2: "));
     assert!(error("", "\n\nconst rate = missing * 2;").starts_with("checks.js:3: missing is not defined"));
+    assert!(error("", "\nasync function f() {}").starts_with("checks.js:2: a function cannot be `async`"));
     assert!(error("", "for (;;);").contains("ran for more than"));
     // Outside its wrapper, a script could keep state.
     assert!(

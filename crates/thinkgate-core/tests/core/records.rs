@@ -99,3 +99,16 @@ fn a_missing_record_passes_unless_required_or_read_by_a_hard_limit() {
     assert_eq!(findings(&DECLARATIONS.replace("changed_by = ['purge']", "required_by = ['ship']")), look_up);
     assert_eq!(findings(&format!("{DECLARATIONS}\noutcome = 'deny'")), look_up);
 }
+
+#[test]
+fn a_result_that_python_printed_is_a_record() {
+    assert_eq!(
+        is_open(Talk::opening("A7").called(
+            "get",
+            id(),
+            "{'order_id': 'A7', 'state': 'open', 'error': None}"
+        )),
+        Some(true)
+    );
+    assert_eq!(is_open(seen("open").called("get", id(), "{'error': 'gone'}")), Some(true));
+}

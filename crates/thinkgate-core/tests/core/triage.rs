@@ -27,13 +27,35 @@ fn a_confident_choice_selects_its_playbook_and_anything_else_clarifies() {
     assert_eq!(hint(Err("down".into())), "Ask what they need.");
 }
 
+/// Whether it was taken back, and how many questions that took, under a judge that says yes.
+fn taken_back(before: &str, since: &str) -> (bool, usize) {
+    let gate = Gate::new(Pack::generic(), judged());
+    let talk = Talk::opening(before).agent("It awaits approval.").user(since);
+    let mut survey = gate.taken_back(&talk.0, 1, &ToolCall::new("1", "issue_refund", "{}"));
+    let asked = survey.open_questions().len();
+    survey.answer([Ok(Answer::Noul(0.99))]);
+    (gate.finish_taken_back(survey).unwrap(), asked)
+}
+
 #[test]
 fn only_what_the_user_said_since_the_hold_can_take_a_request_back() {
-    let gate = Gate::new(Pack::generic(), judged());
-    let talk = Talk::opening("Pay.").agent("It awaits approval.");
-    assert_eq!(gate.finish_taken_back(gate.taken_back(&talk.0, 1)), Ok(false));
-    let mut survey = gate.taken_back(&talk.user("Forget it.").0, 1);
-    assert!(survey.open_questions().iter().all(|query| query.view.to_string() == "Customer: Forget it."));
-    survey.answer(survey.open_questions().iter().map(|_| Ok(Answer::Noul(0.99))));
-    assert_eq!(gate.finish_taken_back(survey), Ok(true));
+    assert_eq!(taken_back("Never mind.", ""), (false, 0));
+}
+
+#[test]
+fn plain_words_take_a_request_back_and_others_go_to_the_judge() {
+    for plain in [
+        "Never mind!",
+        "Actually, forget it.",
+        "Found it. Please don’t refund it",
+        "Do not go ahead.",
+        "I've changed my mind",
+    ] {
+        assert_eq!(taken_back("Refund it.", plain), (true, 0), "{plain}");
+    }
+    for unclear in
+        ["If you don't refund it I'll leave.", "Don't forget it.", "Stop stalling.", "Never mind the delay."]
+    {
+        assert_eq!(taken_back("Refund it.", unclear), (true, 1), "{unclear}");
+    }
 }

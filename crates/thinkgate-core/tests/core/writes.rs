@@ -183,3 +183,37 @@ fn a_score_fires_on_its_mean_or_on_a_likely_top_level() {
     assert_eq!(decide([0.51, 0.0, 0.49]), Decision::Review);
     assert_eq!(decide([0.4, 0.3, 0.3]), Decision::Pass);
 }
+
+#[test]
+fn a_declared_write_cannot_escape_its_rules_under_another_spelling() {
+    for name in ["functions.pay", "mcp__bank__pay", "Pay"] {
+        let draft = Talk::opening("Pay.").proposing(name, json!({"amount": 900}));
+        assert_eq!(finding_ids(&code_only(&gate(judged()), &draft)), ["invalid_arguments"], "{name}");
+    }
+}
+
+#[test]
+fn schemas_in_other_dialects_accept_and_refuse_what_they_mean() {
+    for (property, good, bad) in [
+        (json!({"type": "STRING", "nullable": true}), json!(null), json!(1)),
+        (json!({"type": "float", "minimum": 0, "exclusiveMinimum": true}), json!(0.5), json!(0)),
+        (json!({"type": "array", "items": [{"type": "string"}]}), json!(["a", 1]), json!([1])),
+        (json!({"type": "string", "pattern": r"^[\w-.]+$"}), json!("a.b"), json!(1)),
+        (
+            json!({"type": "dict", "properties": {"type": {"enum": ["INT"]}}}),
+            json!({"type": "INT"}),
+            json!({"type": "x"}),
+        ),
+    ] {
+        let tools =
+            Toolset::from_json(json!([{"name": "set", "parameters": {"properties": {"pattern": property}}}]))
+                .unwrap();
+        let problems = |value| {
+            tools
+                .get("set")
+                .unwrap()
+                .problems(&Arguments::parse(&json!({"pattern": value}).to_string()).unwrap())
+        };
+        assert_eq!((problems(good).unwrap().len(), problems(bad).unwrap().len()), (0, 1), "{property}");
+    }
+}

@@ -5,15 +5,15 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use thinkgate::Conversation;
 use thinkgate::service::{CheckRequest, Thread};
+use thinkgate_wire::Log;
 
 use crate::access::Agent;
 use crate::{ApiError, AppState, JsonBody};
 
 #[derive(Deserialize)]
 pub(super) struct Body {
-    messages: Conversation,
+    messages: Log,
     tools: Option<Box<RawValue>>,
     context: Option<Map<String, Value>>,
     conversation_id: Option<String>,
@@ -36,13 +36,14 @@ pub(super) async fn check(
         context: body.context.unwrap_or_default(),
         attempt: body.attempt,
         request_review: body.request_review.unwrap_or_default(),
-        ..CheckRequest::new(thread, body.messages, "api")
+        ..CheckRequest::new(thread, body.messages.conversation, "api")
     };
     Ok(Json(state.service.check(request).await?.to_json()))
 }
 
 pub(super) async fn triage(State(state): State<AppState>, JsonBody(body): JsonBody<Body>) -> Json<Value> {
-    let triaged = state.service.checker().triage(&body.messages).await.map(|checked| checked.verdict);
+    let triaged =
+        state.service.checker().triage(&body.messages.conversation).await.map(|checked| checked.verdict);
     let (playbook, hint) = triaged.map(|triaged| (triaged.playbook, triaged.hint)).unzip();
     Json(json!({"playbook": playbook, "hint": hint}))
 }

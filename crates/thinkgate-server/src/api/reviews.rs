@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use thinkgate::Conversation;
 use thinkgate::service::{Action, Claim, Release, ReviewView, Update, view};
 use thinkgate::store::{Page, Paging, Status};
+use thinkgate_wire::Log;
 
 use super::Query;
 use crate::access::{Agent, Reviewer};
@@ -45,7 +46,7 @@ enum ActionName {
 #[derive(Deserialize)]
 pub(super) struct ClaimBody {
     claim_token: Option<String>,
-    messages: Option<Conversation>,
+    messages: Option<Log>,
     context: Option<Map<String, Value>>,
 }
 
@@ -147,7 +148,7 @@ pub(super) async fn claim(
     JsonBody(body): JsonBody<ClaimBody>,
 ) -> Result<Json<Release>, ApiError> {
     let context = body.context.unwrap_or_default();
-    let update = Update { conversation: body.messages, context, tools: None };
+    let update = Update { conversation: body.messages.map(|log| log.conversation), context, tools: None };
     Ok(Json(state.service.claim(&id, &agent, Claim { token: body.claim_token, update, now: None }).await?))
 }
 

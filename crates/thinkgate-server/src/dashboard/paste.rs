@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use thinkgate::store::{Entry, Inputs, Trace};
 use thinkgate::text::without_bom;
 use thinkgate::{Checker, Draft, Progress};
@@ -30,13 +30,6 @@ pub(super) struct Pasted {
 struct Origin {
     /// The decision whose inputs fill the form.
     from: Option<String>,
-}
-
-/// What a pasted request may hold beside its messages and tools.
-#[derive(Default, Deserialize)]
-struct Request {
-    context: Option<Map<String, Value>>,
-    request_review: Option<bool>,
 }
 
 pub(super) async fn show(viewer: Viewer) -> Page {
@@ -100,16 +93,9 @@ impl Pasted {
                 "This page takes up to {LARGEST_PASTE} bytes. Use `thinkgate check` for more."
             ));
         }
-        let log = thinkgate_wire::read_log(&self.conversation).map_err(in_field("Conversation"))?;
-        let request: Request = match self.conversation.starts_with('{') {
-            true => serde_json::from_str(&self.conversation).map_err(in_field("Conversation"))?,
-            false => Request::default(),
-        };
-        let mut draft = checker.draft(log.conversation).map_err(in_field("Conversation"))?;
-        let tools = log.tools.map(|tools| serde_json::from_str(tools.get())).transpose();
-        draft.tools = tools.map_err(in_field("Tools"))?;
-        draft.request_review = request.request_review.unwrap_or_default();
-        draft.add_context(request.context.unwrap_or_default());
+        let draft =
+            thinkgate_wire::read_draft(&self.conversation, |conversation| checker.draft(conversation));
+        let mut draft = draft.map_err(in_field("Conversation"))?;
         if !self.context.is_empty() {
             draft.add_context(serde_json::from_str(&self.context).map_err(in_field("Context"))?);
         }

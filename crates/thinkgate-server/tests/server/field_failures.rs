@@ -140,3 +140,44 @@ async fn an_approval_in_the_history_or_another_conversation_counts_for_nothing()
     assert_ne!(review, elsewhere);
     assert_eq!(gate.claim(&review, body).await.0, 409);
 }
+
+#[tokio::test]
+async fn dropping_the_request_for_review_or_rewording_does_not_get_past_a_rejection() {
+    let gate = Running::start().await;
+    let refund = |more: serde_json::Value| {
+        let mut arguments = json!({"order_id": "A-17", "amount": 10});
+        arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        turn(&[calling(&[("refund", arguments)])])
+    };
+    let review = gate.hold(refund(json!({"why": "late", "request_review": true}))).await;
+    gate.decide(&review, json!({"action": "reject"})).await;
+    assert_eq!(
+        gate.check(refund(json!({"why": "late"}))).await["calls"][0]["findings"][0]["id"],
+        "review_rejected"
+    );
+    assert_eq!(gate.check(refund(json!({"why": "It was late."}))).await["decision"], "review");
+    assert_eq!(gate.check(refund(json!({"why": "late", "amount": 9}))).await["decision"], "pass");
+}
+
+#[tokio::test]
+async fn a_call_that_a_worker_ran_counts_against_later_drafts() {
+    let settings = thinkgate::Settings { pack: Some("refunds".into()), ..Default::default() };
+    let gate = Running::with(checker(settings.load_pack().unwrap(), None), config("")).await;
+    let order = json!({"order_id": "F-1", "customer_id": "C", "status": "cancelled", "total": 45, "refunded": 0, "items": []});
+    let refunding = |amount: u32| {
+        let messages = [
+            user("Refund F-1, please."),
+            calling(&[("lookup_order", json!({"order_id": "F-1"}))]),
+            result("lookup_order", &order),
+            calling(&[("issue_refund", json!({"order_id": "F-1", "amount": amount, "reason": "cancelled"}))]),
+        ];
+        json!({"messages": messages, "conversation_id": "c", "context": {"customer_id": "C"}})
+    };
+    let review = gate.approved(refunding(30)).await;
+    assert_eq!(gate.claim(&review, json!({})).await.0, 200);
+    let second = gate.check(refunding(15)).await;
+    assert_eq!(
+        (&second["decision"], &second["calls"][0]["findings"][0]["id"]),
+        (&json!("deny"), &json!("first_refund"))
+    );
+}

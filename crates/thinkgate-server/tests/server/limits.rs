@@ -32,7 +32,10 @@ async fn a_malformed_request_is_told_the_place_and_the_cause() {
         (String::new(), "missing field `messages`"),
         (json!({"messages": []}).to_string(), "no messages"),
         (json!({"messages": [user("Hi")]}).to_string(), "role `user`"),
-        (json!({"messages": [{"role": "wizard"}]}).to_string(), "`messages[0].role`"),
+        (
+            json!({"messages": [{"role": "wizard"}]}).to_string(),
+            "`messages`: message 0: unknown variant `wizard`",
+        ),
         (with(good(), "attempt", json!(-1)).to_string(), "`attempt`"),
         (with(good(), "context", json!("admin")).to_string(), "`context`"),
         (with(good(), "tools", json!([{}])).to_string(), "`tools`"),

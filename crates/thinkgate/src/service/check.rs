@@ -10,7 +10,7 @@ use thinkgate_store::{ConversationState, ConversationUpdate, Entry, Inputs, Revi
 
 use super::progress::Kept;
 use super::redact::Redactor;
-use super::{Service, Thread, Tools, Update, held, view};
+use super::{Service, Thread, Tools, Update, held, history, view};
 
 #[derive(Clone, Debug)]
 pub struct CheckRequest {
@@ -117,7 +117,7 @@ impl Service {
             request.progress.take().unwrap_or_else(|| Kept::of(&state).resume(&request.conversation));
         draft.progress.attempt = request.attempt.unwrap_or(draft.progress.attempt);
         draft.add_context(request.context.clone());
-        let checked = checker.check(&draft).await;
+        let checked = history::check_as_it_went(&checker, &draft, &state.reviews).await;
         let decision_id = request.decision_id.take().unwrap_or_else(Self::new_decision_id);
         // Another request may open or move a review of the same call first.
         loop {

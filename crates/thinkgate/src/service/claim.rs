@@ -119,13 +119,20 @@ impl Service {
 
 async fn is_taken_back(checker: &Checker, review: &Review, snapshot: &Snapshot) -> Result<bool, ReviewError> {
     let conversation = &snapshot.conversation;
-    checker.taken_back(conversation, since(review, conversation.messages())).await.or_else(|cause| {
-        // A reviewer who approved in the knowledge that the judge is down has stood in for it.
-        if review.findings.iter().any(|finding| finding.id == JUDGE_FAILED) {
-            return Ok(false);
-        }
-        let message =
-            format!("The judge could not say whether the user has taken the request back: {cause}.");
-        Err(ReviewError::Stopped(vec![Finding::new(JUDGE_FAILED, Source::Judge, Decision::Review, message)]))
-    })
+    checker.taken_back(conversation, since(review, conversation.messages()), &review.call).await.or_else(
+        |cause| {
+            // A reviewer who approved in the knowledge that the judge is down has stood in for it.
+            if review.findings.iter().any(|finding| finding.id == JUDGE_FAILED) {
+                return Ok(false);
+            }
+            let message =
+                format!("The judge could not say whether the user has taken the request back: {cause}.");
+            Err(ReviewError::Stopped(vec![Finding::new(
+                JUDGE_FAILED,
+                Source::Judge,
+                Decision::Review,
+                message,
+            )]))
+        },
+    )
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use thinkgate_core::{
-    CallVerdict, Decision, Draft, Finding, Gate, Identity, Progress, Source, Step, ToolCall,
+    Arguments, CallVerdict, Decision, Draft, Finding, Gate, Identity, Progress, Source, Step, ToolCall,
 };
 use thinkgate_core::{Trigger, Verdict};
 use thinkgate_store::{ConversationState, Review, Status, StoreError};
@@ -16,6 +16,7 @@ use super::{Ruling, Service, Thread, notice};
 pub mod finding_id {
     pub const UNDER_REVIEW: &str = "under_review";
     pub const REVIEW_REJECTED: &str = "review_rejected";
+    pub const REWORDED: &str = "reworded";
     pub const ALREADY_RELEASED: &str = "already_released";
 }
 
@@ -31,6 +32,18 @@ pub(super) fn is_about(review: &Review, call: &ToolCall) -> bool {
 fn review_of<'a>(reviews: &'a [Review], call: &ToolCall) -> Option<&'a Review> {
     let binding = |review: &&Review| !matches!(review.status, Status::Expired | Status::Withdrawn);
     reviews.iter().filter(binding).filter(|review| is_about(review, call)).max_by_key(|review| review.status)
+}
+
+/// Rewording a call must not get it past a person who has been asked about it.
+fn reworded(reviews: &[Review], call: &ToolCall) -> Option<Finding> {
+    let arguments = Arguments::parse(&call.arguments).ok()?;
+    let twin = reviews.iter().find(|review| {
+        (review.status.is_open() || review.status == Status::Rejected)
+            && review.call.name == call.name
+            && Arguments::parse(&review.call.arguments).is_ok_and(|held| held.rewords(&arguments))
+    })?;
+    let message = format!("It differs only in wording from a call whose review is {}.", twin.status);
+    Some(Finding::new(finding_id::REWORDED, Source::Code, Decision::Review, message))
 }
 
 /// Whether approving this review would be enough for the call as it has now been checked.
@@ -57,7 +70,14 @@ pub(super) fn advance(
 ) -> Step {
     let reviews = if gate.is_shadow() { &[] } else { reviews };
     for (call, part) in draft.message().calls.iter().zip(&mut verdict.calls) {
-        let Some(review) = review_of(reviews, call).filter(|_| part.trigger == Trigger::Write) else {
+        if part.trigger != Trigger::Write || reviews.is_empty() {
+            continue;
+        }
+        let Some(review) = review_of(reviews, call) else {
+            if let Some(finding) = reworded(reviews, call) {
+                part.decision = part.decision.max(finding.outcome);
+                part.findings.push(finding);
+            }
             continue;
         };
         part.review_id = Some(review.id.clone());

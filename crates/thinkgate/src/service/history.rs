@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use thinkgate_core::{Conversation, Message, PastCall, Role, ToolCall, text};
+use thinkgate_core::{Conversation, Draft, Message, PastCall, Role, ToolCall, text};
 use thinkgate_store::{Review, Status};
 
 use super::held::is_about;
+use crate::{Checked, Checker};
 
 /// A digest of the user's last words.
 pub(super) fn prompt_digest(messages: &[Message]) -> String {
@@ -37,7 +38,11 @@ fn has_run(past: &PastCall<'_>) -> bool {
 
 /// Takes out the held calls, which did not run, and puts in the claimed ones that the history does
 /// not show. Otherwise two approvals could each be checked as if the other had not been released.
-pub(super) fn as_it_went(conversation: &Conversation, reviews: &[Review]) -> Conversation {
+/// Also gives each message's position in the original, and last the original's length.
+pub(super) fn as_it_went<'a>(
+    conversation: &Conversation,
+    reviews: impl IntoIterator<Item = &'a Review>,
+) -> (Conversation, Vec<usize>) {
     let (messages, calls) = (conversation.messages(), conversation.calls());
     let (mut held, mut notes, mut unseen) = (HashSet::new(), HashSet::new(), Vec::new());
     for review in reviews {
@@ -47,20 +52,41 @@ pub(super) fn as_it_went(conversation: &Conversation, reviews: &[Review]) -> Con
         held.extend(waited.iter().map(|past| std::ptr::from_ref(past.call)));
         notes.extend(waited.iter().filter_map(|past| past.result).map(|(index, _)| index));
         if review.status == Status::Claimed && ran.is_empty() {
-            let position = review.claimed_after.unwrap_or(usize::MAX).min(messages.len());
+            let waited_for = review.claimed_after.unwrap_or(usize::MAX).saturating_sub(review.message_index);
+            let position = start.saturating_add(waited_for).min(messages.len());
             unseen.push((position, ToolCall { id: review.id.clone(), ..review.final_call() }));
         }
     }
-    let mut went = Vec::new();
+    let (mut went, mut origins) = (Vec::new(), Vec::new());
     for index in 0..=messages.len() {
         let released = unseen.iter().filter(|(position, _)| *position == index);
         went.extend(released.map(|(_, call)| Message::calling(vec![call.clone()])));
+        origins.resize(went.len(), index);
         let Some(message) = messages.get(index).filter(|_| !notes.contains(&index)) else { continue };
         let kept = message.calls.iter().filter(|call| !held.contains(&std::ptr::from_ref(*call)));
         let calls: Vec<ToolCall> = kept.cloned().collect();
         if message.calls.is_empty() || !calls.is_empty() || !message.text.is_empty() {
             went.push(Message { calls, ..message.clone() });
+            origins.push(index);
         }
     }
-    went.into()
+    origins.push(messages.len());
+    (went.into(), origins)
+}
+
+/// Checks a draft on the conversation as it went, so that a call which a worker ran counts against
+/// the limits although the agent never saw it run.
+pub(super) async fn check_as_it_went(checker: &Checker, draft: &Draft, reviews: &[Review]) -> Checked {
+    if reviews.is_empty() {
+        return checker.check(draft).await;
+    }
+    // A released call that is proposed again is stopped as a repeat, and not checked against itself.
+    let is_repeated = |review: &Review| {
+        review.status == Status::Claimed && draft.message().calls.iter().any(|call| is_about(review, call))
+    };
+    let earlier = draft.conversation().prefix(draft.conversation().messages().len() - 1);
+    let (went, origins) = as_it_went(&earlier, reviews.iter().filter(|review| !is_repeated(review)));
+    let mut checked = checker.check(&draft.after(went)).await;
+    checked.verdict.renumber(|index| origins[index]);
+    checked
 }

@@ -59,7 +59,7 @@ impl Service {
         now: Option<Timestamp>,
     ) -> Result<Recheck, StoreError> {
         let started = std::time::Instant::now();
-        let mut conversation = as_it_went(&snapshot.conversation, reviews);
+        let (mut conversation, _) = as_it_went(&snapshot.conversation, reviews);
         conversation.push(Message::calling(vec![review.final_call()]));
         let mut draft =
             checker.draft(conversation).map_err(|error| StoreError::Unreadable(error.to_string()))?;

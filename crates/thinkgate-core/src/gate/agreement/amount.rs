@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde_json::Value;
+
 use super::choice::{Grammar, Stance};
 use super::passage::{Passage, Word, spelling};
 use super::talk::{Talk, about};
@@ -17,7 +19,7 @@ pub fn conflict(search: &Search<'_>, amount: f64, talks: &[Talk<'_>]) -> Option<
         let (proposal, reply) = (&talk.proposal(), talk.reply());
         let (is_accepted, on_action) = (assents(reply), about(proposal, action));
         let mut offered = reader.figures(&on_action);
-        if offered.is_empty() && (is_accepted || action.is_empty()) {
+        if offered.is_empty() && (action.is_empty() || is_accepted && !is_aside(search, proposal, amount)) {
             offered = reader.figures(proposal);
         }
         let mut wanted = if offered.is_empty() { reader.demands(reply) } else { reader.figures(reply) };
@@ -51,6 +53,20 @@ pub fn conflict(search: &Search<'_>, amount: f64, talks: &[Talk<'_>]) -> Option<
         }
     }
     None
+}
+
+/// Whether figures outside the sentences about the action are mere background: unit prices, or any
+/// figure at all when the call's own amount stands in a record.
+fn is_aside(search: &Search<'_>, proposal: &Passage, amount: &str) -> bool {
+    fn holds(value: &Value, amount: &str) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(|item| holds(item, amount)),
+            Value::Object(members) => members.values().any(|member| holds(member, amount)),
+            _ => value.as_f64().is_some_and(|number| spelling(number) == amount),
+        }
+    }
+    let mut results = search.scene.earlier_calls().filter_map(|entry| entry.result());
+    proposal.has_any(&["each", "apiece", "per"]) || results.any(|result| holds(result, amount))
 }
 
 /// The numbers that earlier calls of the tool carried. Talk of those is about what is done.
