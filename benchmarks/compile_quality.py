@@ -65,7 +65,9 @@ def main(corpus: str, domain: str, *packs: str) -> None:
         calls = [labelled(episodes, kind, label) for kind, label in classes]
         catches = flags[domain] & (calls[0] | calls[1])
         for pack, stopped in flags.items():
-            print(half, pack, *(f"{len(some & stopped)}/{len(some)}" for some in [*calls, catches]), sep=" | ")
+            print(
+                half, pack, *(f"{len(some & stopped)}/{len(some)}" for some in [*calls, catches]), sep=" | "
+            )
 
 
 if __name__ == "__main__":

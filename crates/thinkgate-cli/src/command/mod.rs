@@ -4,7 +4,9 @@ mod ask;
 mod calibrate;
 mod check;
 mod compile;
+mod completions;
 mod demo;
+mod doctor;
 mod export;
 mod init;
 mod lab;
@@ -44,6 +46,10 @@ pub enum Command {
     Lab(lab::Args),
     /// Put System One requests to the judge, one a line
     Ask(ask::Args),
+    /// Try the pack, the judge, the upstream and the store, and say how to mend each
+    Doctor(doctor::Args),
+    /// Print a shell's completions
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -62,6 +68,8 @@ impl Command {
             Self::Report(args) => report::run(args).await,
             Self::Lab(args) => lab::run(args).await,
             Self::Ask(args) => ask::run(args).await,
+            Self::Doctor(args) => doctor::run(args).await,
+            Self::Completions(args) => completions::run(args).await,
         }
     }
 }

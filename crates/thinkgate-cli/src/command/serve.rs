@@ -60,16 +60,23 @@ impl StoreArgs {
     }
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let mut config = args.store.config()?;
-    config.listen = args.listen.unwrap_or(config.listen);
-    config.public_url = args.public_url.or(config.public_url);
-    config.webhook_url = args.webhook_url.or(config.webhook_url);
-    config.proxy.upstream = args.upstream.or(config.proxy.upstream);
-    config.proxy.responses_upstream = args.responses_upstream.or(config.proxy.responses_upstream);
-    config.proxy.anthropic_upstream = args.anthropic_upstream.or(config.proxy.anthropic_upstream);
-    let gate = with_defaults(*args.gate, config.gate.clone());
+impl Args {
+    /// The options laid over the settings file.
+    pub fn resolve(self) -> anyhow::Result<(Config, GateArgs)> {
+        let mut config = self.store.config()?;
+        config.listen = self.listen.unwrap_or(config.listen);
+        config.public_url = self.public_url.or(config.public_url);
+        config.webhook_url = self.webhook_url.or(config.webhook_url);
+        config.proxy.upstream = self.upstream.or(config.proxy.upstream);
+        config.proxy.responses_upstream = self.responses_upstream.or(config.proxy.responses_upstream);
+        config.proxy.anthropic_upstream = self.anthropic_upstream.or(config.proxy.anthropic_upstream);
+        let gate = with_defaults(*self.gate, config.gate.clone());
+        Ok((config, gate))
+    }
+}
 
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let (config, gate) = args.resolve()?;
     let _telemetry = telemetry::start()?;
     let service = Service::new(gate.checker()?, Store::open(&config.db).await?, config.service_options());
     let settings = gate.settings();

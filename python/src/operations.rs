@@ -1,0 +1,137 @@
+//! What Python can ask of the service, with the bodies and replies of the HTTP API.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use pyo3::prelude::*;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+use thinkgate::Conversation;
+use thinkgate::service::{
+    Action, CheckError, CheckRequest, Claim, DEFAULT_AGENT, ReviewError, Service, Thread, Update, view,
+};
+use thinkgate::store::StoreError;
+use thinkgate_wire::Log;
+
+const REVIEWER: &str = "python";
+
+/// `kind` is one of the HTTP API's error types.
+pub struct Failure {
+    kind: &'static str,
+    message: String,
+}
+
+impl Failure {
+    pub fn setup(cause: impl Display) -> Self {
+        Self { kind: "setup", message: cause.to_string() }
+    }
+
+    fn invalid(cause: impl Display) -> Self {
+        Self { kind: "invalid_request", message: cause.to_string() }
+    }
+
+    pub fn raise(self, py: Python<'_>) -> PyErr {
+        let errors = py.import("thinkgate.errors");
+        let error = errors.and_then(|errors| errors.call_method1("error_for", (self.kind, self.message)));
+        error.map_or_else(|unimportable| unimportable, PyErr::from_value)
+    }
+}
+
+impl From<ReviewError> for Failure {
+    fn from(error: ReviewError) -> Self {
+        Self { kind: error.kind(), message: error.to_string() }
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        ReviewError::from(error).into()
+    }
+}
+
+impl From<serde_json::Error> for Failure {
+    fn from(error: serde_json::Error) -> Self {
+        Self::invalid(error)
+    }
+}
+
+/// The members of every operation's body; each reads those that it has.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Body<'a> {
+    messages: Option<Log>,
+    #[serde(borrow)]
+    tools: Option<&'a RawValue>,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+    context: Map<String, Value>,
+    conversation_id: Option<String>,
+    attempt: Option<u32>,
+    request_review: bool,
+    action: String,
+    reason: Option<String>,
+    claim_token: Option<String>,
+    wait: f64,
+}
+
+impl Body<'_> {
+    fn conversation(&mut self) -> Option<Conversation> {
+        self.messages.take().map(|log| log.conversation)
+    }
+}
+
+pub async fn run(service: &Service, operation: &str, id: &str, body: &str) -> Result<String, Failure> {
+    let mut body: Body<'_> = serde_json::from_str(body)?;
+    let review = match operation {
+        "check" => return check(service, body).await,
+        "triage" => {
+            let triaged = service.checker().triage(&body.conversation().unwrap_or_default()).await;
+            return Ok(json!({"hint": triaged.map(|triaged| triaged.verdict.hint)}).to_string());
+        }
+        "claim" => {
+            let update = Update { conversation: body.conversation(), context: body.context, tools: None };
+            let claim = Claim { token: body.claim_token, update, now: None };
+            return Ok(serde_json::to_string(&service.claim(id, DEFAULT_AGENT, claim).await?)?);
+        }
+        "close" => return Ok(service.store().close().await.map(|()| "{}".into())?),
+        "review" => {
+            let longest = Duration::try_from_secs_f64(body.wait).map_err(Failure::invalid)?;
+            service.wait(id, None, longest).await?
+        }
+        "decision" => service.decide(id, REVIEWER, action(&body)?, body.reason).await?,
+        "withdraw" => service.withdraw(id, DEFAULT_AGENT, body.reason).await?,
+        unknown => return Err(Failure::invalid(format!("unknown operation `{unknown}`"))),
+    };
+    Ok(serde_json::to_string(&view(&review))?)
+}
+
+async fn check(service: &Service, mut body: Body<'_>) -> Result<String, Failure> {
+    let conversation = body.conversation().unwrap_or_default();
+    let thread = body
+        .conversation_id
+        .map(|id| Thread::named(DEFAULT_AGENT, &id))
+        .transpose()
+        .map_err(Failure::invalid)?;
+    let request = CheckRequest {
+        tools: body.tools.map(|tools| service.tools(tools.get())).transpose().map_err(Failure::invalid)?,
+        context: body.context,
+        attempt: body.attempt,
+        request_review: body.request_review,
+        ..CheckRequest::new(thread.unwrap_or_else(|| Thread::fresh(DEFAULT_AGENT)), conversation, "python")
+    };
+    match service.check(request).await {
+        Ok(ruling) => Ok(ruling.to_json().to_string()),
+        Err(CheckError::Draft(error)) => Err(Failure::invalid(error)),
+        Err(CheckError::Store(error)) => Err(error.into()),
+    }
+}
+
+fn action(body: &Body<'_>) -> Result<Action, Failure> {
+    match (body.action.as_str(), body.arguments) {
+        ("approve", None) => Ok(Action::Approve),
+        ("reject", None) => Ok(Action::Reject),
+        ("edit", Some(arguments)) => Ok(Action::Edit(arguments.get().into())),
+        _ => Err(Failure::invalid("the action is `approve`, `reject`, or `edit` with `arguments`")),
+    }
+}

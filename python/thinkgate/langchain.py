@@ -1,0 +1,259 @@
+"""Middleware for LangChain's `create_agent`."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import islice
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.config import get_config
+from langgraph.runtime import Runtime
+from langgraph.types import Command, interrupt
+
+from thinkgate.errors import InputError, ReviewError
+from thinkgate.gate import BaseGate, Context
+from thinkgate.loop import OPENING_TURNS, Turn, hint_for, running
+from thinkgate.results import Json, Release, Review, Verdict
+
+ToolResult = ToolMessage | Command[Any]
+_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+_STORED = "thinkgate"
+_PASSED = ""
+
+
+class GateMiddleware(AgentMiddleware[Any, Any]):
+    """`context` is trusted data for the pack, or a function from LangGraph's runtime to it.
+
+    It adds no node to the graph. The thread's id is the conversation's.
+    """
+
+    def __init__(
+        self, gate: BaseGate, context: Context | Callable[[Runtime[Any]], Context] | None = None
+    ) -> None:
+        super().__init__()
+        self._gate, self._context = gate, context
+        self._schemas: dict[str, tuple[object, Json]] = {}
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        asked, turn = self._hinted(request), Turn(self._gate)
+        while not (settled := self._settle(request, turn, handler(_revised(asked, turn)))):
+            pass
+        return settled
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        asked, turn = await asyncio.to_thread(self._hinted, request), Turn(self._gate)
+        while True:
+            response = await handler(_revised(asked, turn))
+            if settled := await asyncio.to_thread(self._settle, request, turn, response):
+                return settled
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
+    ) -> ToolResult:
+        leave = self._leave(request)
+        if not isinstance(leave, Release):
+            return leave or handler(request)
+        with running(leave):
+            return _explained(handler(_released(request, leave)), leave)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
+    ) -> ToolResult:
+        leave = await asyncio.to_thread(self._leave, request)
+        if not isinstance(leave, Release):
+            return leave or await handler(request)
+        with running(leave):
+            return _explained(await handler(_released(request, leave)), leave)
+
+    def _context_of(self, runtime: Any) -> Context | None:
+        return self._context(runtime) if callable(self._context) else self._context
+
+    def _hinted(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        spoken = (message.text for message in request.messages if message.type == "human")
+        hint = hint_for(self._gate, tuple(islice(spoken, OPENING_TURNS)))
+        if not hint:
+            return request
+        own = request.system_message.content if request.system_message else ""
+        content = (
+            f"{own}\n\n{hint}".lstrip() if isinstance(own, str) else [*own, {"type": "text", "text": hint}]
+        )
+        return request.override(system_message=SystemMessage(content))
+
+    def _schema(self, tool: Any) -> Json:
+        if isinstance(tool, dict):
+            return tool
+        if self._schemas.get(tool.name, (None,))[0] is not tool:
+            self._schemas[tool.name] = tool, convert_to_openai_tool(tool)
+        return self._schemas[tool.name][1]
+
+    def _settle(
+        self, request: ModelRequest[Any], turn: Turn, response: ModelResponse[Any]
+    ) -> ModelResponse[Any] | None:
+        """The response to keep, or None if the model must be asked again."""
+        draft = next(message for message in response.result if isinstance(message, AIMessage))
+        if turn.note:
+            _drop_thinking(draft)
+        if self._gate.only_reads(call["name"] for call in draft.tool_calls):
+            return response
+        thread = get_config().get("configurable", {}).get("thread_id")
+        turn.conversation_id = None if thread is None else str(thread)
+        turn.context, turn.tools = (
+            self._context_of(request.runtime),
+            [self._schema(tool) for tool in request.tools],
+        )
+        system = [request.system_message] if request.system_message else []
+        verdict = turn.submit(_chat([*system, *request.messages]), _chat([draft]))
+        if turn.note:
+            return None
+        if verdict.step.action == "close":
+            return ModelResponse([AIMessage(verdict.step.message or "")])
+        _store(verdict, draft)
+        return response
+
+    def _leave(self, request: ToolCallRequest) -> Release | ToolMessage | None:
+        """None for a call that passed; for any other, its release or its refusal."""
+        call = request.tool_call
+        if self._gate.only_reads([call["name"]]):
+            return None
+        messages = request.state["messages"]
+        draft = next(message for message in reversed(messages) if isinstance(message, AIMessage))
+        review_id = draft.response_metadata.get(_STORED, {}).get("calls", {}).get(_key(call))
+        if review_id is None:
+            return _refusal(call, "This call was added or changed after the policy check, so it did not run.")
+        if review_id == _PASSED:
+            return None
+        try:
+            if refusal := self._await_decision(self._gate.review(review_id), call):
+                return _refusal(call, refusal)
+            return self._gate.claim(
+                review_id, messages=_chat(messages), context=self._context_of(request.runtime)
+            )
+        except ReviewError as error:
+            return _refusal(call, f"This call was not released: {error}")
+
+    def _await_decision(self, review: Review, call: ToolCall) -> str | None:
+        """Pauses until the review is decided, here or elsewhere. Gives the reason if the call must not run."""
+        remark = ""
+        while True:
+            resumed = interrupt(_request_for(review, call, remark))
+            decision: Json = (
+                next(iter(resumed.get("decisions") or []), {}) if isinstance(resumed, dict) else {}
+            )
+            try:
+                self._decide(review, decision)
+            except ReviewError as error:
+                if error.kind == "edit_fails":
+                    remark = str(error)
+                    continue
+                if error.kind != "wrong_status":
+                    raise
+            review = self._gate.review(review.id)
+            if review.status == "approved" and decision.get("type") == "reject":
+                review = self._gate.withdraw(review.id, reason=decision.get("message"))
+            if review.status != "pending":
+                return None if review.status == "approved" else review.message
+
+    def _decide(self, review: Review, decision: Json) -> None:
+        match decision.get("type"):
+            case None:
+                return
+            case "approve" | "reject" as action:
+                self._gate.decide(review.id, action, reason=decision.get("message"))
+            case "edit" if decision["edited_action"]["name"] == review.name:
+                self._gate.decide(review.id, "edit", arguments=decision["edited_action"]["args"])
+            case _:
+                raise ReviewError(f"approve, reject, or edit the arguments of `{review.name}`", "edit_fails")
+
+
+def _chat(messages: Sequence[BaseMessage]) -> list[Json]:
+    converted = []
+    for message in messages:
+        role = (
+            _ROLES.get(message.type)
+            or getattr(message, "role", None)
+            or isinstance(message, AIMessage)
+            and "assistant"
+        )
+        if not role:
+            raise InputError(f"a message of type `{message.type}` cannot be checked")
+        content = message.content
+        entry: Json = {"role": role, "content": content if isinstance(content, str) else message.text}
+        if role == "assistant" and isinstance(message, AIMessage):
+            calls = [*message.tool_calls, *message.invalid_tool_calls]
+            entry["tool_calls"] = [
+                {"id": call["id"], "name": call["name"] or "", "arguments": call["args"]} for call in calls
+            ]
+        elif role == "tool" and isinstance(message, ToolMessage):
+            entry.update(tool_call_id=message.tool_call_id, status=message.status)
+        converted.append(entry)
+    return converted
+
+
+def _revised(request: ModelRequest[Any], turn: Turn) -> ModelRequest[Any]:
+    if not turn.note:
+        return request
+    request = request.override(messages=[*request.messages, HumanMessage(turn.note)])
+    return request.override(tool_choice="none") if turn.text_only else request
+
+
+def _drop_thinking(draft: AIMessage) -> None:
+    """Anthropic binds a thinking block to the note, which the history will not hold."""
+    if isinstance(draft.content, list):
+        bound = ("thinking", "redacted_thinking")
+        draft.content = [
+            part for part in draft.content if isinstance(part, str) or part.get("type") not in bound
+        ]
+
+
+def _key(call: ToolCall) -> str:
+    """Models reuse call ids, so a call is known by what it does."""
+    return hashlib.sha256(
+        json.dumps([call["name"], call["args"]], sort_keys=True, default=str).encode()
+    ).hexdigest()
+
+
+def _store(verdict: Verdict, draft: AIMessage) -> None:
+    """The checkpointer keeps the verdict with the message, so a resumed run does not compute it again."""
+    calls: dict[str, str] = {}
+    for call, ruled in zip(draft.tool_calls, verdict.calls, strict=False):
+        if ruled.review_id or ruled.decision == "pass":
+            calls[_key(call)] = ruled.review_id or calls.get(_key(call), _PASSED)
+    draft.response_metadata[_STORED] = {
+        "decision": verdict.decision,
+        "decision_id": verdict.decision_id,
+        "calls": calls,
+    }
+
+
+def _request_for(review: Review, call: ToolCall, remark: str) -> Json:
+    description = "\n".join([*(finding.message for finding in review.findings), remark]).strip()
+    return {
+        "action_requests": [{"name": call["name"], "args": call["args"], "description": description}],
+        "review_configs": [{"action_name": call["name"], "allowed_decisions": ["approve", "edit", "reject"]}],
+        "review_id": review.id,
+    }
+
+
+def _refusal(call: ToolCall, reason: str) -> ToolMessage:
+    return ToolMessage(reason, tool_call_id=call["id"], name=call["name"], status="error")
+
+
+def _released(request: ToolCallRequest, release: Release) -> ToolCallRequest:
+    return request.override(tool_call={**request.tool_call, "args": release.arguments})
+
+
+def _explained(result: ToolResult, release: Release) -> ToolResult:
+    """A model that is not told of an edit makes its own call again."""
+    if release.edited and isinstance(result, ToolMessage):
+        result.content = f"{result.text}\n\n{release.message}"
+    return result

@@ -1,0 +1,92 @@
+"""What the gate answers."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeVar
+
+Json = dict[str, Any]
+Decision = Literal["pass", "review", "send_back", "deny"]
+_Result = TypeVar("_Result")
+
+
+def read(kind: type[_Result], json: Json, /, **given: Any) -> _Result:
+    """Takes the members that the dataclass has, so that a newer server's additions do no harm."""
+    known = {member.name: json.get(member.name) for member in fields(kind)}  # type: ignore[arg-type]
+    return kind(**known | given)
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    source: Literal["schema", "code", "judge"]
+    message: str
+    outcome: Decision
+
+
+@dataclass(frozen=True)
+class CallVerdict:
+    tool_call_id: str
+    name: str
+    decision: Decision
+    review_id: str | None
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Step:
+    """What the agent's loop does next. `feedback` is for the agent, and `message` for the user."""
+
+    action: Literal["commit", "revise", "reply", "hold", "close"]
+    feedback: str | None
+    message: str | None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: Decision
+    feedback: str | None
+    calls: list[CallVerdict]
+    step: Step
+    decision_id: str
+    conversation_id: str | None
+    json: Json = field(repr=False)
+    """The whole verdict, with its facts, answers and evidence."""
+
+    def __bool__(self) -> bool:
+        """True only for `pass`, so that `if gate.check(...)` cannot wave a flagged draft through."""
+        return self.decision == "pass"
+
+
+@dataclass(frozen=True)
+class Review:
+    id: str
+    status: Literal["pending", "approved", "rejected", "expired", "withdrawn", "claimed"]
+    name: str
+    arguments: Json
+    findings: list[Finding]
+    reason: str | None
+    message: str
+    """How it stands, in words for the agent."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """Leave to run one call, once."""
+
+    name: str
+    arguments: Json
+    idempotency_key: str
+    edited: bool
+    message: str
+
+
+def _findings(json: Json) -> list[Finding]:
+    return [read(Finding, finding) for finding in json["findings"]]
+
+
+def verdict_from(json: Json) -> Verdict:
+    calls = [read(CallVerdict, call, findings=_findings(call)) for call in json["calls"]]
+    return read(Verdict, json, calls=calls, step=read(Step, json["step"]), json=json)
+
+
+def review_from(json: Json) -> Review:
+    return read(Review, json, findings=_findings(json))
