@@ -111,6 +111,15 @@ impl Request {
         &self.fields.conversation
     }
 
+    /// The conversation with a draft at its end. For a first draft, no message is copied.
+    pub fn conversation_with(&mut self, draft: Message) -> Conversation {
+        let length = self.fields.conversation.messages().len();
+        let mut whole = std::mem::take(&mut self.fields.conversation);
+        whole.push(draft);
+        self.fields.conversation = whole.prefix(length);
+        whole
+    }
+
     pub fn is_stream(&self) -> bool {
         self.fields.stream
     }

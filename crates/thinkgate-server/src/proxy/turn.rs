@@ -113,8 +113,7 @@ impl Turn {
     }
 
     pub async fn check(&mut self, draft: &Message) -> Result<Ruling, Failure> {
-        let mut conversation = self.request.conversation().clone();
-        conversation.push(draft.clone());
+        let conversation = self.request.conversation_with(draft.clone());
         let check = CheckRequest {
             tools: self.tools.clone(),
             context: self.context.clone(),
