@@ -43,7 +43,7 @@ pub struct Results {
 #[error("`{judge}` failed its warm-up: {cause}")]
 pub struct WarmUpError {
     judge: String,
-    cause: JudgeError,
+    pub(crate) cause: JudgeError,
 }
 
 /// Has a judge load its model or open its connection, with a question that is no case.

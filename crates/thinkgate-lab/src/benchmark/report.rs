@@ -27,7 +27,7 @@ pub fn report(cases: &[Case], results: &[Results], origin: &str) -> Report {
         results.iter().enumerate().map(|(index, results)| Scored::new(index, results, cases)).collect();
     let opening = Report::new("Judge benchmark")
         .note(format!("{} cases, {origin}; dataset {}.", cases.len(), hash(cases)))
-        .note("Quality is from the first repetition, with 95% Wilson intervals. No answer counts as a wrong one.");
+        .note("Quality is from the first repetition, with 95% Wilson intervals. A missing answer is wrong.");
     let legend =
         scored.iter().zip(results).map(|(judge, results)| format!("{} is {}.", judge.name, results.judge));
     let failures = scored.iter().filter_map(|judge| {

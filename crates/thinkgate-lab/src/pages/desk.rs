@@ -38,7 +38,7 @@ impl Desk {
         let opened = desk.clone();
         tokio::spawn(async move {
             let outcome = match judge {
-                Some(judge) => warm_up(&judge).await.map_err(|error| error.to_string()),
+                Some(judge) => warm_up(&judge).await.map_err(|error| error.cause.to_string()),
                 None => Ok(()),
             };
             tell.send_replace(Some(outcome));
@@ -76,9 +76,9 @@ impl Desk {
     pub(super) fn judge_notice(&self) -> Option<String> {
         let why = match &*self.loaded.borrow() {
             _ if self.has_judge() => return None,
-            None => "The judge is still loading; the first time, its model is downloaded.".into(),
-            Some(Ok(())) => "The judge is ready, and joins once no comparison is under way.".into(),
-            Some(Err(cause)) => format!("There is no judge: {cause}."),
+            None => "The judge is still loading; the first time, its model is downloaded.",
+            Some(Ok(())) => "The judge is ready, and joins once no comparison is under way.",
+            Some(Err(cause)) => return Some(format!("Only the code checks run, since {cause}.")),
         };
         Some(format!("Only the code checks run for now. {why}"))
     }
@@ -105,7 +105,9 @@ impl Desk {
             loop {
                 match desk.lab.advance(&id).await.map(|comparison| comparison.is_finished()) {
                     Ok(false) => sleep(POLL).await,
-                    Ok(true) | Err(LabError::SettingsChanged(_)) => return,
+                    Ok(true) => return,
+                    // It may be waiting for the judge to join.
+                    Err(LabError::SettingsChanged(_)) => sleep(PATIENCE).await,
                     Err(error) => return tracing::warn!(%error, id, "a comparison stopped"),
                 }
             }
