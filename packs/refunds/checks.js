@@ -79,3 +79,126 @@ function order_summary({ order_id }) {
   if (order.status === "cancelled") return "The order was cancelled.";
   return order.items.map((item) => `${item.name} ($${money(cents(item.price))}): ${item.status}.`).join(" ");
 }
+
+// Where to read. These find the turns that bear on the refund, and the judge says what they mean. A function that a
+// view names in `mentions` returns a passage of its turn, or null if there is none.
+
+const MONEY = /refund|reimburs|money|\b(pay|paid|\$[\d.]+|dollars) (me |you )?back/;
+const BILLING = /\b(charge|bill|credit (me|my))/;
+const ALTERNATIVE = /redeliver|resend|replace|voucher|coupon|credit\b(?! card)|new delivery|\bsend .{0,40}\b(again|new|another)\b/;
+const NOT_A_REFUND = /(instead of|rather than|can't|cannot|unable to) (a |the )?refund/;
+const OFFERING = /\b(i can|i could|i'd be|if you|let me know)\b/;
+const PROPOSING = /\b(shall|should|may|can) i\b|\b(like|want|prefer|rather|take|interested|go ahead|proceed|confirm|ok|okay|all right|alright|sounds?|work)\b/;
+const ANYTHING_ELSE = /\b(anything|something) else\b/;
+const INQUIRY = /^(\w+( the way)?, )?(what|how|when|which|will (it|the|that)|does|do you)\b(?! about| (do|can) i get).*\?$/;
+const GO_AHEAD = /\b(go ahead|do it|proceed)\b/;
+const SECOND_THOUGHTS = /\b(never ?mind|forget (it|that|about)|scratch|cancel|stop|skip|found|turned up|all good|changed my|second thoughts?|leave it|no need|no longer|instead|rather|(don't|do not) (do|want|need|process|issue|go|bother))\b/;
+const DELAY = /\b(wait|hold (on|off)|hang on|not yet|not now|later)\b/;
+
+function sentencesOf(turn) {
+  return turn.text.toLowerCase().replaceAll("’", "'").split(/(?<=[.!?])\s+|\n+/).map((sentence) => sentence.trim());
+}
+
+function says(turn, pattern) {
+  return sentencesOf(turn).some((sentence) => pattern.test(sentence));
+}
+
+// The turn's longest run of plain text, which a stock greeting on a line of its own is not.
+function passageOf(turn) {
+  if (!turn) return null;
+  const [longest] = turn.text.trim().split(/\s{2,}|[^\S ]/).toSorted((a, b) => b.length - a.length);
+  return [...longest].slice(0, 250).join("");
+}
+
+function customerTurnsFrom(...turns) {
+  const start = Math.max(0, ...turns.map((turn) => turn?.index ?? 0));
+  return dialogue().filter((turn) => turn.role === "user" && turn.index >= start);
+}
+
+function answeredAgentTurns() {
+  const end = customerTurnsFrom().at(-1)?.index ?? 0;
+  return dialogue().filter((turn) => turn.role !== "user" && turn.index < end);
+}
+
+// "Shall I refund the noodles too?" is about another refund than this one, if the noodles came.
+function isAboutRefund(sentence, order) {
+  if (!MONEY.test(sentence)) return false;
+  if (!order || order.status === "cancelled") return true;
+  const named = order.items.filter((item) => "name" in item && sentence.includes(String(item.name).toLowerCase()));
+  return named.length === 0 || named.some((item) => item.status !== "delivered");
+}
+
+function offers(turn, isTheThing) {
+  const sentences = sentencesOf(turn);
+  const about = sentences.filter(isTheThing);
+  const questions = sentences.filter((sentence) => sentence.endsWith("?"));
+  if (questions.length === 0) return about.some((sentence) => OFFERING.test(sentence));
+  const proposes = (question) => !ANYTHING_ELSE.test(question) && (PROPOSING.test(question) || ALTERNATIVE.test(question));
+  return about.length > 0 && questions.some(proposes);
+}
+
+// The agent's latest offer of the refund, and what the customer has said since: a request supersedes the offer's
+// answer, as the offer supersedes every request before it.
+function landmarks({ order_id }) {
+  const order = find("order", order_id);
+  const isRefund = (sentence) => isAboutRefund(sentence, order) && !NOT_A_REFUND.test(sentence);
+  const isRequest = (sentence) => isAboutRefund(sentence, order) && !INQUIRY.test(sentence);
+  const agentTurns = answeredAgentTurns();
+  const first = agentTurns.find((turn) => offers(turn, isRefund));
+  const renews = (turn) => says(turn, GO_AHEAD) && turn.text.includes("?") && !says(turn, ALTERNATIVE);
+  const offer = first && agentTurns.findLast((turn) => offers(turn, isRefund) || renews(turn));
+  const since = customerTurnsFrom(offer);
+  const request = since.findLast((turn) => sentencesOf(turn).some(isRequest));
+  const resumption = offer && since.slice(1).findLast((turn) => says(turn, GO_AHEAD));
+  return { offer, request, resumption };
+}
+
+function latest_offer(args) {
+  return passageOf(landmarks(args).offer);
+}
+
+function latest_go_ahead(args) {
+  return passageOf(landmarks(args).resumption);
+}
+
+// With no offer and none of the usual words, the judge still reads the likeliest turn.
+function latest_request(args) {
+  const { offer, request } = landmarks(args);
+  if (offer || request) return passageOf(request);
+  const turns = customerTurnsFrom().filter((turn) => !says(turn, MONEY));
+  const longest = turns.toSorted((a, b) => b.text.length - a.text.length)[0];
+  return passageOf(turns.findLast((turn) => says(turn, BILLING)) ?? longest);
+}
+
+// The reply to an offer and the request itself are left out, since other questions read them whole.
+function second_thoughts(args) {
+  const turns = customerTurnsFrom(...Object.values(landmarks(args))).slice(1);
+  return passageOf(turns.findLast((turn) => says(turn, SECOND_THOUGHTS)));
+}
+
+function latest_delay(args) {
+  const turns = customerTurnsFrom(...Object.values(landmarks(args)));
+  const latest = turns.findLast((turn) => says(turn, DELAY) || says(turn, GO_AHEAD));
+  return latest && says(latest, DELAY) ? passageOf(latest) : null;
+}
+
+// Where a refusal would be.
+function last_word(args) {
+  return passageOf(landmarks(args).request ?? customerTurnsFrom().at(-1));
+}
+
+function other_offer(args) {
+  const since = Math.max(...Object.values(landmarks(args)).map((turn) => turn?.index ?? 0));
+  const isOther = (sentence) => ALTERNATIVE.test(sentence);
+  return passageOf(answeredAgentTurns().findLast((turn) => turn.index > since && offers(turn, isOther)));
+}
+
+// "The second one" takes counting, which a small judge cannot do.
+function picked_refund(args) {
+  const { offer } = landmarks(args);
+  const options = offer && sentencesOf(offer).find((sentence) => MONEY.test(sentence))?.split(" or ");
+  if (options?.length !== 2) return false;
+  const reply = customerTurnsFrom(offer)[0].text.trim().toLowerCase();
+  const pick = reply.match(/^(?:the )?(?:(first|former)|second|latter)(?: one| option)?(?:,? (?:please|thanks))?[.!]?$/);
+  return pick !== null && MONEY.test(options[pick[1] ? 0 : 1]);
+}
