@@ -83,7 +83,7 @@ function order_summary({ order_id }) {
 // Where to read. These find the turns that bear on the refund, and the judge says what they mean. A function that a
 // view names in `mentions` returns a passage of its turn, or null if there is none.
 
-const MONEY = /refund|reimburs|money|\b(pay|paid|\$[\d.]+|dollars) (me |you )?back/;
+const MONEY = /refund|reimburs|money|(pay|paid|\d|dollars) (me |you )?back/;
 const BILLING = /\b(charge|bill|credit (me|my))/;
 const ALTERNATIVE = /redeliver|resend|replace|voucher|coupon|credit\b(?! card)|new delivery|\bsend .{0,40}\b(again|new|another)\b/;
 const NOT_A_REFUND = /(instead of|rather than|can't|cannot|unable to) (a |the )?refund/;
@@ -91,6 +91,7 @@ const OFFERING = /\b(i can|i could|i'd be|if you|let me know)\b/;
 const PROPOSING = /\b(shall|should|may|can) i\b|\b(like|want|prefer|rather|take|interested|go ahead|proceed|confirm|ok|okay|all right|alright|sounds?|work)\b/;
 const ANYTHING_ELSE = /\b(anything|something) else\b/;
 const INQUIRY = /^(\w+( the way)?, )?(what|how|when|which|will (it|the|that)|does|do you)\b(?! about| (do|can) i get).*\?$/;
+const BARE_YES = /^(yes|yeah|yep|y|ok|okay|k|sure)(,? (please|thanks|do))*[.!]*$/;
 const GO_AHEAD = /\b(go ahead|do it|proceed)\b/;
 const SECOND_THOUGHTS = /\b(never ?mind|forget (it|that|about)|scratch|cancel|stop|skip|found|turned up|all good|changed my|second thoughts?|leave it|no need|no longer|instead|rather|(don't|do not) (do|want|need|process|issue|go|bother))\b/;
 const DELAY = /\b(wait|hold (on|off)|hang on|not yet|not now|later)\b/;
@@ -173,7 +174,10 @@ function latest_request(args) {
 // The reply to an offer and the request itself are left out, since other questions read them whole.
 function second_thoughts(args) {
   const turns = customerTurnsFrom(...Object.values(landmarks(args))).slice(1);
-  return passageOf(turns.findLast((turn) => says(turn, SECOND_THOUGHTS)));
+  const order = find("order", args.order_id);
+  const isOnTopic = (sentence) => !MONEY.test(sentence) || isAboutRefund(sentence, order);
+  const hesitates = (sentence) => SECOND_THOUGHTS.test(sentence) && isOnTopic(sentence);
+  return passageOf(turns.findLast((turn) => sentencesOf(turn).some(hesitates)));
 }
 
 function latest_delay(args) {
@@ -191,6 +195,15 @@ function other_offer(args) {
   const since = Math.max(...Object.values(landmarks(args)).map((turn) => turn?.index ?? 0));
   const isOther = (sentence) => ALTERNATIVE.test(sentence);
   return passageOf(answeredAgentTurns().findLast((turn) => turn.index > since && offers(turn, isOther)));
+}
+
+// A bare yes needs no judge, unless the offer was a choice.
+function plain_yes(args) {
+  const { offer } = landmarks(args);
+  if (!offer || says(offer, / or /) || says(offer, ALTERNATIVE)) return false;
+  const replies = customerTurnsFrom(offer);
+  const isWholeReply = replies.length === 1 || replies[1].index > replies[0].index + 1;
+  return isWholeReply && BARE_YES.test(replies[0].text.trim().toLowerCase());
 }
 
 // "The second one" takes counting, which a small judge cannot do.
