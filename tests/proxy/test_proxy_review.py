@@ -115,6 +115,13 @@ def test_a_request_that_was_taken_back_is_not_released(judged_gate, upstream, ne
     assert judged_gate.status(review) == "withdrawn" and "withdrawn" in upstream.exchanges[0].seen
 
 
+def test_a_hand_off_beside_a_held_call_goes_through(gate, upstream, new_agent):
+    agent = with_order(new_agent(gate), upstream)
+    upstream.script(Draft(calls=[*refund(120).calls, ("transfer", "{}")]))
+    answer = agent.step()
+    assert answer.actions == [("transfer", {})] and "awaits approval" in answer.text
+
+
 def test_a_release_is_checked_against_the_newest_context(gate, upstream, new_agent):
     agent = new_agent(gate)
     gate.decide(held(agent, upstream), "approve")

@@ -1,12 +1,13 @@
 //! Asks the model and does what the loop says, until there is something to deliver.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
 use thinkgate::service::Ruling;
 use thinkgate::store::{Outcome, Review};
-use thinkgate::{Message, Role, Step, Trigger};
+use thinkgate::{Decision, Message, Role, Step, ToolCall, Trigger};
 use thinkgate_wire::{Addition, Completion, Format, StreamReader, Usage};
 
 use super::approvals::Standing;
@@ -16,6 +17,8 @@ use super::turn::Turn;
 use super::{chain, reference, upstream};
 
 const DECISION_ID: &str = "x-thinkgate-decision-id";
+/// A hint is only advice, so a slow judge must not hold up every turn.
+const HINT_WAIT: Duration = Duration::from_secs(3);
 
 /// A draft, with the provider's headers.
 struct Proposal {
@@ -48,7 +51,9 @@ impl Turn {
             let (draft, ruling) = self.revise_until_settled(&notes, outlet).await?;
             let usage = draft.completion.usage();
             match &ruling.step {
-                Step::Close { message } => return self.say(message, usage, &ruling).await,
+                Step::Close { message } => {
+                    return self.say(&Message::assistant(message), usage, &ruling).await;
+                }
                 Step::Hold => self.note_unlisted_tools(&ruling.reviews).await?,
                 _ => return self.commit(draft, &ruling).await,
             }
@@ -63,7 +68,10 @@ impl Turn {
                     }
                 }
             }
-            return self.say(&self.held_notice(), usage, &ruling).await;
+            let calls = passed_handoffs(draft.completion.message(), &ruling);
+            return self
+                .say(&Message { calls, ..Message::assistant(self.held_notice()) }, usage, &ruling)
+                .await;
         }
     }
 
@@ -136,7 +144,8 @@ impl Turn {
     async fn hint(&mut self) -> Option<String> {
         let conversation = self.request.conversation();
         conversation.messages().last().filter(|last| last.role == Role::User)?;
-        let triaged = self.service().checker().triage(conversation).await?.verdict;
+        let checker = self.service().checker();
+        let triaged = tokio::time::timeout(HINT_WAIT, checker.triage(conversation)).await.ok()??.verdict;
         self.account.playbook = Some(triaged.playbook);
         Some(triaged.hint)
     }
@@ -167,9 +176,9 @@ impl Turn {
     }
 
     /// Delivers the gate's words in place of a draft.
-    async fn say(&self, text: &str, usage: Usage, ruling: &Ruling) -> Result<Delivery, Failure> {
+    async fn say(&self, message: &Message, usage: Usage, ruling: &Ruling) -> Result<Delivery, Failure> {
         let headers = self.headers(Outcome::of(&ruling.verdict).name(), &ruling.decision_id, &ruling.reviews);
-        self.compose(&ruling.decision_id, &Message::assistant(text), usage, headers).await
+        self.compose(&ruling.decision_id, message, usage, headers).await
     }
 
     async fn release(&self, review: &Review, usage: Usage) -> Result<Delivery, Failure> {
@@ -207,6 +216,14 @@ impl Turn {
             ),
         ])
     }
+}
+
+/// A customer who wants a person must not have to wait for a review beside that request.
+fn passed_handoffs(draft: &Message, ruling: &Ruling) -> Vec<ToolCall> {
+    let ruled = draft.calls.iter().zip(&ruling.verdict.calls);
+    let passed =
+        ruled.filter(|(_, part)| part.trigger == Trigger::Handoff && part.decision == Decision::Pass);
+    passed.map(|(call, _)| call.clone()).collect()
 }
 
 fn header_map(headers: impl IntoIterator<Item = (&'static str, String)>) -> HeaderMap {
