@@ -35,20 +35,9 @@ pub fn examine(
         problems.push(format!("no case triggers `{name}`"));
         part.unproven.insert(name);
     }
-    for tool in group.tools.iter().take(if group.is_checklist() { 1 } else { usize::MAX }) {
-        let passes = |case: &CaseOutcome| {
-            case.expected == Decision::Pass
-                && (group.is_checklist() || tools_of(case).any(|called| called == tool))
-        };
-        let always_stops = pack.rules_for(tool).any(|rule| rule.outcome == Decision::Review)
-            && report
-                .cases
-                .iter()
-                .any(|case| case.expected == Decision::Review && tools_of(case).any(|called| called == tool));
-        if !report.cases.iter().any(passes) && !always_stops {
-            problems.push(format!("no case lets a call of `{tool}` pass"));
-            part.unproven.extend(pack.rules_for(tool).map(|rule| rule.name.clone()));
-        }
+    for tool in never_let_through(group, &report) {
+        problems.push(format!("no case lets a call of `{tool}` pass"));
+        part.unproven.extend(pack.rules_for(tool).map(|rule| rule.name.clone()));
     }
     let strays = report.cases.iter().filter(|case| tools_of(case).any(|tool| !group.tools.contains(tool)));
     problems.extend(strays.map(|case| format!("the case \"{}\" tests a tool that is not yours", case.name)));
@@ -59,6 +48,15 @@ pub fn examine(
 
 fn tools_of(case: &CaseOutcome) -> impl Iterator<Item = &String> {
     case.verdict.calls.iter().map(|call| &call.name)
+}
+
+/// A review counts, since a policy may want one for every call. One checklist serves all of its tools.
+fn never_let_through<'a>(group: &'a Group, report: &CaseReport) -> Vec<&'a String> {
+    let let_through = |tool: &&String| {
+        let mut lenient = report.cases.iter().filter(|case| case.expected <= Decision::Review);
+        lenient.any(|case| group.is_checklist() || tools_of(case).any(|called| called == *tool))
+    };
+    group.tools.iter().filter(|tool| !let_through(tool)).collect()
 }
 
 fn untriggered(report: &CaseReport) -> Vec<String> {

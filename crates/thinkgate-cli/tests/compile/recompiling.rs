@@ -47,13 +47,14 @@ fn a_clash_leaves_the_pack_alone_and_proposes_the_new_one() {
             project.read("pack/cases/renew.toml").replace("name = \"", "name = \"my "),
         )
     };
-    let clashes: [(&dyn Fn(&Project), &str); 3] = [
-        (&|project| project.edit("pack/checks.js", "MOST = 2", "MOST = 1 + 1"), "`checks.js` was edited"),
+    type Edit = fn(&Project);
+    let clashes: [(Edit, &str); 3] = [
+        (|project| project.edit("pack/checks.js", "MOST = 2", "MOST = 1 + 1"), "`checks.js` was edited"),
         (
-            &|project| std::fs::remove_file(project.path("pack/.compiled.json")).unwrap(),
+            |project| std::fs::remove_file(project.path("pack/.compiled.json")).unwrap(),
             "the compiler did not write",
         ),
-        (&own_case, "my a third renewal"),
+        (own_case, "my a third renewal"),
     ];
     for (edit, cause) in clashes {
         let project = compiled();
