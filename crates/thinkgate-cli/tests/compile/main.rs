@@ -6,4 +6,5 @@ mod endpoint;
 mod faults;
 mod library;
 mod recompiling;
+mod recorded;
 mod steps;
