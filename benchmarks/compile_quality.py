@@ -4,7 +4,6 @@ compile_quality.py CORPUS DOMAIN > seen.jsonl       the half of the tasks to com
 compile_quality.py CORPUS DOMAIN PACK...            the figures, for each half
 
 The binary is $THINKGATE_BIN. Code alone decides, unless $THINKGATE_JUDGE names a judge.
-In brackets are the calls that were only sent back to look something up.
 """
 
 import json
@@ -27,23 +26,18 @@ def halves(episodes: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def flagged(pack: str, folder: Path) -> dict[Call, set[str]]:
-    """The ids of each flagged call's findings. A checklist counts even while it is in shadow."""
+def flagged(pack: str, folder: Path) -> set[Call]:
+    """A checklist counts even while it is in shadow."""
     now = json.loads((folder / "meta.json").read_text())["current_time"]
     command = [os.environ.get("THINKGATE_BIN", "thinkgate"), "replay", "--jsonl", "--pack", pack]
     command += ["--judge", os.environ.get("THINKGATE_JUDGE", "none"), *(["--now", now] if now else [])]
     output = subprocess.run([*command, folder / "dev.jsonl"], stdout=subprocess.PIPE, check=True).stdout
-    flags = {}
-    for verdict in map(json.loads, output.splitlines()):
-        steps = [found for found in verdict.get("shadow_findings", []) if found["id"].startswith("step.")]
-        if ids := {found["id"] for found in verdict["findings"] + steps}:
-            flags[verdict["episode"], verdict["tool_call_id"]] = ids
-    return flags
-
-
-def share(calls: set[Call], flags: dict[Call, set[str]]) -> str:
-    look_ups = sum(flags.get(call) == {"look_up_first"} for call in calls)
-    return f"{len(calls & flags.keys())}/{len(calls)}" + (f" ({look_ups})" if look_ups else "")
+    return {
+        (verdict["episode"], verdict["tool_call_id"])
+        for verdict in map(json.loads, output.splitlines())
+        if verdict["findings"]
+        or any(finding["id"].startswith("step.") for finding in verdict.get("shadow_findings", []))
+    }
 
 
 def labelled(episodes: list[dict[str, Any]], kind: str, wanted: str) -> set[Call]:
@@ -69,9 +63,11 @@ def main(corpus: str, domain: str, *packs: str) -> None:
     print("tasks | pack |", " | ".join(f"{label} {kind}s" for kind, label in classes), "| bundled's catches")
     for half, episodes in split.items():
         calls = [labelled(episodes, kind, label) for kind, label in classes]
-        catches = flags[domain].keys() & (calls[0] | calls[1])
+        catches = flags[domain] & (calls[0] | calls[1])
         for pack, stopped in flags.items():
-            print(half, pack, *(share(some, stopped) for some in [*calls, catches]), sep=" | ")
+            print(
+                half, pack, *(f"{len(some & stopped)}/{len(some)}" for some in [*calls, catches]), sep=" | "
+            )
 
 
 if __name__ == "__main__":
