@@ -8,6 +8,14 @@ use serde::de::DeserializeOwned;
 
 use crate::text::{nearest, without_bom};
 
+/// serde's words, and the user's.
+const JARGON: [(&str, &str); 4] = [
+    ("unknown field", "unknown key"),
+    ("expected u32", "expected a whole number"),
+    ("expected usize", "expected a whole number"),
+    ("expected f64", "expected a number"),
+];
+
 /// Prints as `file:line: message`; as a [`Diagnostic`] it also underlines the place.
 #[derive(Debug)]
 pub struct FileError(Box<Details>);
@@ -46,7 +54,9 @@ impl<'a> SourceFile<'a> {
 
     pub fn toml<T: DeserializeOwned>(self) -> Result<T, FileError> {
         toml::from_str(self.text).map_err(|error| {
-            let message = error.message().replacen("unknown field", "unknown key", 1);
+            let message = JARGON
+                .iter()
+                .fold(error.message().to_owned(), |text, (theirs, ours)| text.replace(theirs, ours));
             // serde words it "unknown … `given`, expected one of `a`, `b`".
             let mut quoted = message.split('`').skip(1).step_by(2);
             match (message.split_once(", expected"), quoted.next()) {

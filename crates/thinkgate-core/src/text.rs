@@ -19,6 +19,11 @@ pub fn without_bom(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
 
+/// Without a byte order mark, and with every kind of line end made a line feed.
+pub(crate) fn as_saved_on_unix(text: &str) -> String {
+    without_bom(text).replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// Drops control and formatting characters, other than white space.
 pub fn without_invisibles(text: &str) -> Cow<'_, str> {
     static INVISIBLE: LazyLock<Regex> = pattern!(r"[\p{Cc}\p{Cf}--\s]");

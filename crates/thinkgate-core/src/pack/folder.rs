@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::text::without_bom;
+use crate::text::as_saved_on_unix;
 use crate::{FileError, read_text};
 
 pub const DECLARATIONS: &str = "pack.toml";
@@ -52,7 +52,7 @@ impl PackFiles {
     }
 
     pub fn insert(&mut self, name: impl Into<String>, text: &str) {
-        self.texts.insert(name.into(), without_bom(text).replace("\r\n", "\n"));
+        self.texts.insert(name.into(), as_saved_on_unix(text));
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {

@@ -1,13 +1,13 @@
 //! The policy document, from which findings show the passage that they rest on.
 
-use crate::text::without_bom;
+use crate::text::as_saved_on_unix;
 
 #[derive(Clone, Debug)]
 pub struct Policy(String);
 
 impl Policy {
     pub fn new(text: &str) -> Self {
-        Self(without_bom(text).replace("\r\n", "\n"))
+        Self(as_saved_on_unix(text).replace('\u{a0}', " "))
     }
 
     pub fn text(&self) -> &str {

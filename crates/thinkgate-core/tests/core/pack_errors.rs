@@ -107,6 +107,7 @@ fn a_pack_saved_on_windows_is_the_same_pack() {
         Pack::load(folder.path()).unwrap().hash
     };
     assert_eq!(hash(str::to_owned), hash(|text| format!("\u{feff}{}", text.replace('\n', "\r\n"))));
+    assert_eq!(hash(str::to_owned), hash(|text| text.replace('\n', "\r")));
     assert_ne!(hash(str::to_owned), hash(|text| text.replace("true", "false")));
 }
 
