@@ -22,10 +22,10 @@ pub struct GateArgs {
     /// The tool schemas, in place of the pack's
     #[arg(long, value_name = "FILE", env = "THINKGATE_TOOLS")]
     pub tools: Option<PathBuf>,
-    /// A JSON object of trusted data from the application, such as who is logged in
+    /// A JSON object of what your application vouches for, like the signed-in customer
     #[arg(long, value_name = "FILE", env = "THINKGATE_CONTEXT")]
     pub context: Option<PathBuf>,
-    /// The time of the check [default: a log's own timestamps in a replay, else the clock]
+    /// The time of the check [default: now; when replaying, each message's timestamp]
     #[arg(long, value_name = "RFC3339", env = "THINKGATE_NOW")]
     pub now: Option<Timestamp>,
     /// `default`, or `paper` for the JevAct paper's settings

@@ -1,7 +1,7 @@
 //! Chat Completions, Responses and Anthropic formats, their streams, and the LLM client.
 //!
 //! Only what the gate reads is typed. Everything else stays the text that its sender wrote, so a
-//! provider's new field passes through untouched.
+//! provider's new field is kept as it came.
 
 mod anthropic;
 mod chat;

@@ -1,4 +1,4 @@
-//! `thinkgate ask`: one System One request a line in, one response a line out.
+//! `thinkgate ask`: answers System One requests, line by line.
 
 use std::io::{self, BufRead, Read, Write};
 use std::path::PathBuf;

@@ -16,7 +16,7 @@ pub struct Draft {
     pub now: Timestamp,
     /// The tools that the agent was offered. Their schemas take precedence over the pack's.
     pub tools: Option<Toolset>,
-    /// Trusted data from the application, such as who is logged in.
+    /// What the application vouches for, like the signed-in customer.
     pub context: Arc<Value>,
     /// Hold every write for a person, however low the risk.
     pub request_review: bool,

@@ -42,7 +42,7 @@ pub enum Profile {
 #[derive(Clone, Debug, Default)]
 pub struct GateOptions {
     pub profile: Profile,
-    /// With none, questions are listed as not asked and count in the call's favour.
+    /// Without one, no question is asked and none can stop a call.
     pub judge: Option<JudgeCard>,
     /// Check and record, but change nothing.
     pub shadow: bool,

@@ -236,7 +236,7 @@ impl Condition {
 }
 
 impl Catalogue {
-    /// A tool that the pack does not name counts as a write, so a new tool is never unchecked.
+    /// An unlisted tool is taken for a write, so that adding one opens no gap.
     pub fn role(&self, tool: &str) -> Trigger {
         self.roles.get(tool).copied().unwrap_or(Trigger::Write)
     }
