@@ -41,8 +41,8 @@ const EXAMPLES: &str = r#"
 # Say which tool results describe what, and scripts can read the newest with record("order", id).
 #
 # [records.order]
-# key = ["order_id"]
-# from = ["get_order"]
+# key = ["order_id"]    # as the result spells it, which may be "id"
+# from = ["get_order"]  # or "get_order.data", if the order is under that member
 # required_by = ["refund_order"]
 #
 # [rules.within_total]
@@ -57,7 +57,13 @@ message = "The user has not confirmed this. Give them the details and ask."
 ask = "Does the customer clearly ask for or agree to this action: {action}?"
 statement = "The customer agrees to {action}."
 view = "proposal"
+threshold = 0.1  # the call goes back if a yes is at most this likely; `thinkgate calibrate` fits it
 required = true
+"#;
+
+const CASES_HEADING: &str = r#"# Once the write needs a record, these cases need its look-up too, as a turn like this:
+#   { call = "get_order", args = { order_id = "example" }, result = { total = 30.0 } },
+
 "#;
 
 /// Guesses each tool's role, and has every write wait for the user's go-ahead.
@@ -125,7 +131,7 @@ fn consent_cases(write: &Tool) -> Option<String> {
         case("the user agrees", "Yes, please.", "yes", "pass"),
         case("the user declines", "No, leave it.", "no", "send_back"),
     ];
-    Some(cases.join("\n"))
+    Some(format!("{CASES_HEADING}{}", cases.join("\n")))
 }
 
 /// A small value that fits a schema.

@@ -1,5 +1,5 @@
-//! Which thresholds are in force: those fitted for this pack and judge, else the judge's own
-//! fallback, else the paper's.
+//! Which thresholds are in force: those fitted for this pack and judge, else the question's own,
+//! else the judge's fallback, else the paper's.
 
 use super::{GateOptions, Profile};
 use crate::pack::{BadIf, Fit, PackQuestion};
@@ -13,6 +13,7 @@ pub struct Thresholds {
     pub fit: Fit,
     /// What a person should be told about the choice.
     pub warnings: Vec<String>,
+    profile: Profile,
 }
 
 /// What a question is asked for, which sets how sure the judge must be.
@@ -26,7 +27,12 @@ pub enum Purpose {
 
 impl Thresholds {
     pub(super) fn select(pack: &Pack, options: &GateOptions) -> Self {
-        let mut selected = Self { fallback: Fallback::PAPER, fit: Fit::default(), warnings: Vec::new() };
+        let mut selected = Self {
+            fallback: Fallback::PAPER,
+            fit: Fit::default(),
+            warnings: Vec::new(),
+            profile: options.profile,
+        };
         selected.warnings.extend(options.ablation.map(|ablation| {
             format!(
                 "the ablation `{ablation}` switches checks off; it is for measuring, not for real actions"
@@ -67,7 +73,8 @@ impl Thresholds {
 
     pub(super) fn of(&self, question: &PackQuestion, purpose: Purpose) -> f64 {
         let fitted = self.fit.questions.get(&question.name).and_then(|fitted| fitted.threshold);
-        fitted.unwrap_or(match (&question.bad_if, purpose) {
+        let own = question.threshold.filter(|_| self.profile == Profile::Default);
+        fitted.or(own).unwrap_or(match (&question.bad_if, purpose) {
             (BadIf::Score { probability: Some(probability), .. }, _) => 1.0 - probability,
             (_, Purpose::Rule) => self.fallback.rule,
             (_, Purpose::Step) => self.fallback.step,

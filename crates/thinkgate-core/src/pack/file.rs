@@ -103,6 +103,7 @@ pub struct QuestionFile {
     #[serde(default)]
     pub levels: Vec<Name>,
     pub bad_if: Option<Spanned<toml::Value>>,
+    pub threshold: Option<Spanned<f64>>,
     pub view: ViewKind,
     /// A hand-off step whose `mentions`, `except` and `pattern` it shares.
     pub topic: Option<Name>,

@@ -165,6 +165,7 @@ fn implied(name: &str, question: Question, bad_if: BadIf, view: ViewSpec) -> Pac
         name: name.into(),
         question,
         bad_if,
+        threshold: None,
         view,
         required: true,
         policy: None,

@@ -62,6 +62,7 @@ impl Loader<'_> {
         let mut question = PackQuestion {
             name: name.get_ref().clone(),
             bad_if: self.bad_if(file, &kind)?,
+            threshold: self.threshold(file)?,
             question: Question { instructions: file.ask.get_ref().clone(), kind },
             view: self.view(name, file)?,
             required: file.required,
@@ -139,6 +140,18 @@ impl Loader<'_> {
                 Ok(BadIf::Score { mean, level, probability })
             }
         }
+    }
+
+    fn threshold(&self, file: &QuestionFile) -> Result<Option<f64>, FileError> {
+        let Some(written) = &file.threshold else { return Ok(None) };
+        let error = |message: &str| self.file.error(written.span(), message);
+        if matches!(file.kind, QuestionType::Score) {
+            return Err(error("a score has no `threshold`").with_help("put its limit in `bad_if`"));
+        }
+        if !(0.0..1.0).contains(written.get_ref()) {
+            return Err(error("a threshold must be at least 0 and below 1"));
+        }
+        Ok(Some(*written.get_ref()))
     }
 
     fn view(&self, name: &Name, file: &QuestionFile) -> Result<ViewSpec, FileError> {

@@ -13,6 +13,8 @@ pub struct PackQuestion {
     /// With its placeholders still in it.
     pub question: Question,
     pub bad_if: BadIf,
+    /// Stands in for the judge's fallback until the question is fitted.
+    pub threshold: Option<f64>,
     pub view: ViewSpec,
     /// Calibration reports it but never drops it.
     pub required: bool,

@@ -65,7 +65,7 @@ fn a_broken_judge_or_script_means_review_but_passes_in_the_paper() {
     for answer in [Err("down".to_owned()), Ok(Answer::Noul(7.0)), Ok(Answer::Score(vec![1.0]))] {
         let (verdict, _) = check(&gate(judged()), &paying(10), |_| answer.clone());
         assert_eq!((verdict.decision, finding_ids(&verdict)), (Decision::Review, vec!["judge_failed"]));
-        assert!(verdict.calls[0].code_finished());
+        assert!(verdict.calls[0].failed_checks.iter().all(|failed| failed.source == Source::Judge));
         assert_eq!(check(&paper(), &paying(10), |_| answer.clone()).0.decision, Decision::Pass);
     }
     let no_amount = Talk::opening("Pay.").proposing("pay", json!({}));
@@ -169,6 +169,32 @@ fn a_fit_applies_only_to_its_judge_and_wording() {
     assert_eq!(fitted("scripted", None), (Decision::SendBack, 0));
     assert_eq!(fitted("another", None), (Decision::Pass, 1));
     assert_eq!(fitted("scripted", Some("reworded")), (Decision::Pass, 1));
+}
+
+#[test]
+fn a_questions_own_threshold_holds_until_it_is_fitted() {
+    let with =
+        |line: &str| DECLARATIONS.replace("[questions.agreed]", &format!("[questions.agreed]\n{line}"));
+    let load = || pack(&with("threshold = 0.4"), SCRIPT);
+    let decision = |pack: Pack, options| decide(&Gate::new(pack, options), &paying(10), 0.3).0;
+    assert_eq!(decision(load(), judged()), Decision::SendBack);
+    assert_eq!(decision(load(), GateOptions { profile: Profile::Paper, ..judged() }), Decision::Pass);
+
+    let mut strict = load();
+    let wording = strict.questions["agreed"].wording();
+    let questions =
+        [("agreed".into(), FittedQuestion { wording, threshold: Some(0.2), dropped_for: Vec::new() })];
+    strict.fits.push(Fit {
+        format: 1,
+        judge: "scripted".into(),
+        questions: questions.into(),
+        ..Fit::default()
+    });
+    assert_eq!(decision(strict, judged()), Decision::Pass);
+
+    for wrong in ["threshold = 1", "threshold = -0.1", "threshold = nan"] {
+        assert!(try_pack(&with(wrong), SCRIPT).unwrap_err().to_string().contains("at least 0 and below 1"));
+    }
 }
 
 #[test]

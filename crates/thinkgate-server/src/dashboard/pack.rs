@@ -74,6 +74,7 @@ fn question(gate: &Gate, question: &PackQuestion) -> Value {
         "kind": question.question.kind,
         "view": format!("{:?}", question.view.kind).to_lowercase(),
         "against": against(&question.bad_if),
+        "threshold": question.threshold,
         "fitted": gate.thresholds().fit.questions.get(&question.name),
     })
 }
