@@ -24,7 +24,8 @@ class ScriptedModel(GenericFakeChatModel):
 
 def lookup_order(order_id: str) -> str:
     """Look up."""
-    items = [{"name": f"Dish {number}", "price": 4, "status": "missing"} for number in range(12)]
+    items = [{"name": f"Dish {number}", "price": 4, "status": "delivered"} for number in range(12)]
+    items[0]["status"] = "missing"
     return json.dumps(
         {"order_id": order_id, **CONTEXT, "status": "delivered", "total": 48, "refunded": 0, "items": items}
     )

@@ -70,8 +70,18 @@ function amount_proven({ order_id, amount }) {
   return !isUnproven || fail(`Order ${order_id} does not show which items were affected.`);
 }
 
-function small_enough({ amount }) {
-  return cents(amount) <= REVIEW_ABOVE || cents(amount) > CEILING;
+// The limit is on what is owed, or paying a part would be a way round it.
+function small_enough({ order_id, amount }) {
+  if (cents(amount) > REVIEW_ABOVE) return cents(amount) > CEILING;
+  const owed = proven(record("order", order_id));
+  return owed <= REVIEW_ABOVE || fail(`Order ${order_id} is owed $${money(owed)}, of which this is only a part.`);
+}
+
+// A larger claim goes to a person, who may settle it for less.
+function nothing_left_out({ order_id, amount }) {
+  const owed = proven(record("order", order_id));
+  if (!valid_amount({ amount }) || cents(amount) >= owed || owed > REVIEW_ABOVE) return true;
+  return fail(`Order ${order_id} is owed $${money(owed)} and can be refunded only once. ${order_summary({ order_id })}`);
 }
 
 function order_summary({ order_id }) {

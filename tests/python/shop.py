@@ -14,7 +14,10 @@ ORDER = json.dumps(
         "status": "delivered",
         "total": 90,
         "refunded": 0,
-        "items": [{"name": "Feast", "price": 40, "status": "missing"}],
+        "items": [
+            {"name": "Feast", "price": 20, "status": "missing"},
+            {"name": "Drinks", "price": 20, "status": "unknown"},
+        ],
     }
 )
 LOOK_UP = ("lookup_order", {"order_id": "F-1"})
