@@ -1,19 +1,20 @@
 //! The options that subcommands share.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use thinkgate::judge::{Judge, JudgeOptions, SPEC_HELP};
-use thinkgate::{Ablation, Checker, Profile, Settings};
+use thinkgate::{Ablation, Checker, Pack, Profile, Settings};
 
 use crate::terminal;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Gate")]
 pub struct GateArgs {
-    /// A pack's folder, or the name of a bundled pack [default: generic checks only]
+    /// A pack's folder, or the name of a bundled pack [default: generic checks only; `refunds` in the lab]
     #[arg(long, value_name = "DIR", env = "THINKGATE_PACK")]
     pub pack: Option<String>,
     /// The policy text, in place of the pack's
@@ -22,11 +23,11 @@ pub struct GateArgs {
     /// The tool schemas, in place of the pack's
     #[arg(long, value_name = "FILE", env = "THINKGATE_TOOLS")]
     pub tools: Option<PathBuf>,
-    /// A JSON object of what your application vouches for, like the signed-in customer
+    /// A file with a JSON object of what your application vouches for, like the signed-in customer
     #[arg(long, value_name = "FILE", env = "THINKGATE_CONTEXT")]
     pub context: Option<PathBuf>,
     /// The time of the check [default: now; when replaying, each message's timestamp]
-    #[arg(long, value_name = "RFC3339", env = "THINKGATE_NOW")]
+    #[arg(long, value_name = "RFC3339", env = "THINKGATE_NOW", value_parser = instant)]
     pub now: Option<Timestamp>,
     /// `default`, or `paper` for the JevAct paper's settings
     #[arg(long, env = "THINKGATE_PROFILE")]
@@ -107,6 +108,20 @@ impl JudgeArgs {
     pub fn open(&self) -> anyhow::Result<Option<Arc<dyn Judge>>> {
         Ok(thinkgate::judge::open(&self.spec(), &self.options())?)
     }
+}
+
+/// A misspelt or forgotten tool passes for want of rules, which looks just like a call that obeys them.
+pub fn warn_of_unlisted<'a>(pack: &Pack, tools: impl Iterator<Item = &'a str>) {
+    let unlisted: BTreeSet<_> = tools.filter(|tool| !pack.catalogue.roles.contains_key(*tool)).collect();
+    for tool in unlisted {
+        terminal::warn(format!(
+            "the pack does not list `{tool}` under [tools], so none of its rules applies to it"
+        ));
+    }
+}
+
+pub fn instant(text: &str) -> Result<Timestamp, &'static str> {
+    text.parse().map_err(|_| "write a date, a time and an offset, like 2027-03-01T12:00:00Z")
 }
 
 pub fn seconds(text: &str) -> anyhow::Result<Duration> {

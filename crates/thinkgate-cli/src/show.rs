@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use thinkgate::{CallVerdict, Citation, Evidence, Finding, JudgedQuestion, Message, Role, Trigger, Verdict};
+use thinkgate::{
+    CallVerdict, Citation, Evidence, Finding, Identity, JudgedQuestion, Message, Role, Trigger, Verdict,
+};
 
 use crate::terminal::{BOLD, DIM, plain, style_of};
 
@@ -25,6 +27,11 @@ pub fn verdict(out: &mut impl Write, verdict: &Verdict, messages: &[Message]) ->
     Ok(())
 }
 
+/// What a verdict is reached under.
+pub fn identity(identity: &Identity) -> String {
+    format!("pack {} {}, judge {}", plain(&identity.pack, 80), identity.pack_hash, identity.judge)
+}
+
 fn part(out: &mut impl Write, part: &CallVerdict, subject: &str, messages: &[Message]) -> io::Result<()> {
     let style = style_of(part.decision);
     writeln!(out, "{style}{}{style:#}  {subject}", part.decision.as_str().replace('_', " ").to_uppercase())?;
@@ -40,7 +47,8 @@ fn part(out: &mut impl Write, part: &CallVerdict, subject: &str, messages: &[Mes
     if !part.not_asked.is_empty() {
         writeln!(out, "  {DIM}not asked  {}{DIM:#}", part.not_asked.join(", "))?;
     }
-    for failed in &part.failed_checks {
+    let is_told = |cause: &str| part.findings.iter().any(|found| found.message.contains(cause));
+    for failed in part.failed_checks.iter().filter(|failed| !is_told(&failed.cause)) {
         writeln!(out, "  {DIM}failed     {}: {}{DIM:#}", failed.id, plain(&failed.cause, 3 * EXCERPT))?;
     }
     if let Some(reason) =

@@ -1,6 +1,6 @@
 //! What the agent is told about a draft that did not pass.
 
-use crate::{CallVerdict, Decision, Finding, Trigger, Verdict};
+use crate::{CallVerdict, Decision, Trigger, Verdict};
 
 pub const REPLY_NOW: &str = "Do not call the tool again. Reply to the user instead: ask for what is missing, or explain why it cannot be done.";
 const THREE_WAYS: &str = "Do one of these: correct the call, ask the user for what is missing, or explain to the user why it cannot be done.";
@@ -9,15 +9,6 @@ const HARD_LIMIT: &str = "No approval can lift this limit. Do not retry the acti
 const AWAITS: &str = "Tell the user that it awaits approval. Do not say that it is done.";
 
 impl Verdict {
-    /// Adds a finding to one of the calls, which can only make the decision more severe.
-    pub fn add_finding(&mut self, call_index: usize, finding: Finding) {
-        if let Some(call) = self.calls.get_mut(call_index) {
-            call.decision = call.decision.max(finding.outcome);
-            call.findings.push(finding);
-        }
-        self.conclude();
-    }
-
     /// Sets the decision and the feedback from the parts.
     pub fn conclude(&mut self) {
         self.decision = self.parts().map(|part| part.decision).max().unwrap_or_default();

@@ -148,3 +148,11 @@ pub fn read_text(path: &std::path::Path) -> Result<String, FileError> {
     let text = text.map_err(|error| FileError::new(&path.display().to_string(), error.to_string()))?;
     Ok(without_bom(&text).to_owned())
 }
+
+/// Reads a file and parses it, so that an error names the file and the place.
+pub fn parse_file<T>(
+    path: &std::path::Path,
+    parse: impl FnOnce(SourceFile<'_>) -> Result<T, FileError>,
+) -> Result<T, FileError> {
+    parse(SourceFile::new(&path.to_string_lossy(), &read_text(path)?))
+}

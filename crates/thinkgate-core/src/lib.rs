@@ -23,7 +23,7 @@ mod tools;
 mod verdict;
 
 pub use conversation::*;
-pub use file_error::{FileError, SourceFile, read_text};
+pub use file_error::{FileError, SourceFile, parse_file, read_text};
 pub use gate::{
     Ablation, CLARIFY, Check, Draft, DraftError, Gate, GateOptions, Profile, Survey, Thresholds, Triaged,
 };

@@ -206,13 +206,6 @@ impl Verdict {
     }
 }
 
-impl CallVerdict {
-    /// Whether every code check ran to its end. An approval releases nothing until they have.
-    pub fn code_finished(&self) -> bool {
-        self.failed_checks.iter().all(|failed| failed.source == Source::Judge)
-    }
-}
-
 impl Finding {
     pub fn new(id: &str, source: Source, outcome: Decision, message: impl Into<String>) -> Self {
         let message = message.into();

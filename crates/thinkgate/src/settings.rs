@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 use thinkgate_core::text::suggestion;
-use thinkgate_core::{Ablation, FileError, Pack, Policy, Profile, SourceFile, Toolset, read_text};
+use thinkgate_core::{Ablation, FileError, Pack, Policy, Profile, Toolset, parse_file, read_text};
 use thinkgate_judge::{JudgeOptions, SpecError};
 
 use crate::bundled;
@@ -88,13 +88,6 @@ impl Settings {
     pub fn load_context(&self) -> Result<Map<String, Value>, FileError> {
         self.context.as_ref().map_or_else(|| Ok(Map::new()), |path| parse_file(path, |file| file.json()))
     }
-}
-
-fn parse_file<T>(
-    path: &Path,
-    parse: impl FnOnce(SourceFile<'_>) -> Result<T, FileError>,
-) -> Result<T, FileError> {
-    parse(SourceFile::new(&path.to_string_lossy(), &read_text(path)?))
 }
 
 /// A folder wins over a bundled pack of the same name, unless it holds no pack.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use thinkgate::{Decision, Verdict};
 
-use crate::options::GateArgs;
+use crate::options::{GateArgs, warn_of_unlisted};
 use crate::terminal::{DIM, plain};
 use crate::{Exit, input, show};
 
@@ -31,6 +31,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     draft.tools.take_if(|_| args.gate.tools.is_some());
     draft.add_context(checker.context().as_object().cloned().unwrap_or_default());
     let verdict = checker.check(&draft).await.verdict;
+
+    if args.gate.pack.is_some() {
+        warn_of_unlisted(checker.gate().pack(), verdict.calls.iter().map(|call| call.name.as_str()));
+    }
 
     let mut out = anstream::stdout().lock();
     if args.json {
@@ -58,12 +62,5 @@ fn footer(out: &mut impl Write, verdict: &Verdict) -> std::io::Result<()> {
         writeln!(out, "\nThe agent is told:")?;
         feedback.lines().try_for_each(|line| writeln!(out, "  {DIM}│{DIM:#} {}", plain(line, 2000)))?;
     }
-    let identity = &verdict.identity;
-    writeln!(
-        out,
-        "\n{DIM}pack {} {}, judge {}{DIM:#}",
-        plain(&identity.pack, 80),
-        identity.pack_hash,
-        identity.judge
-    )
+    writeln!(out, "\n{DIM}{}{DIM:#}", show::identity(&verdict.identity))
 }

@@ -10,7 +10,7 @@ use url::Url;
 
 use super::serve;
 use crate::Exit;
-use crate::options::GateArgs;
+use crate::options::{GateArgs, JudgeArgs, warn_of_unlisted};
 use crate::terminal::{GREEN, RED, plain};
 
 const UPSTREAM_TIMEOUT: Duration = Duration::from_secs(10);
@@ -63,6 +63,7 @@ fn pack(gate: &GateArgs) -> Health {
     let checker = Checker::with_judge(&gate.settings(), None).map_err(ailment(mend))?;
     let report = cases::run_scripted(&checker).map_err(ailment(mend))?;
     let pack = checker.gate().pack();
+    warn_of_unlisted(pack, pack.tools.iter().map(|tool| tool.name.as_str()));
     match report.failures().count() {
         0 => Ok(format!(
             "{} {}: {} rules, and its {} cases pass",
@@ -77,7 +78,7 @@ fn pack(gate: &GateArgs) -> Health {
 
 /// Asks one question whose answer is plainly yes, past the cache.
 async fn judge(gate: &GateArgs) -> Health {
-    let uncached = crate::options::JudgeArgs { judge_cache: None, ..gate.judge.clone() };
+    let uncached = JudgeArgs { judge_cache: None, ..gate.judge.clone() };
     let opened =
         uncached.open().map_err(ailment("`thinkgate check --help` lists the forms of `--judge`."))?;
     let Some(judge) = opened else { return Ok("none; questions count in the call's favour".into()) };

@@ -10,6 +10,7 @@ use thinkgate::store::{LogFilter, Outcome, Store};
 
 use super::serve::StoreArgs;
 use crate::Exit;
+use crate::options::instant;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,10 +29,10 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     conversation: Option<String>,
     /// Only decisions from this time on
-    #[arg(long, value_name = "RFC3339")]
+    #[arg(long, value_name = "RFC3339", value_parser = instant)]
     since: Option<Timestamp>,
     /// Only decisions before this time
-    #[arg(long, value_name = "RFC3339")]
+    #[arg(long, value_name = "RFC3339", value_parser = instant)]
     until: Option<Timestamp>,
 }
 

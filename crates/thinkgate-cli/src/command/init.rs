@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use thinkgate::{Pack, SourceFile, Toolset, Trigger, read_text};
+use thinkgate::{Pack, Toolset, Trigger, parse_file, read_text};
 
 use crate::Exit;
 use crate::terminal::plain;
@@ -29,7 +29,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let folder = args.folder.or(args.out).unwrap_or_default();
     let is_free = folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none());
     ensure!(is_free, "{} already exists; name a new or empty folder", folder.display());
-    let tools = Toolset::from_file(SourceFile::new(&args.tools.to_string_lossy(), &read_text(&args.tools)?))?;
+    let tools = parse_file(&args.tools, Toolset::from_file)?;
     ensure!(!tools.is_empty(), "{} lists no tools", args.tools.display());
 
     let name = std::path::absolute(&folder)?.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -60,7 +60,9 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             .filter(|(_, given)| **given == role)
             .map(|(name, _)| &**name)
             .collect();
-        writeln!(out, "  {label:9}{}", plain(&names.join(", "), 2000))?;
+        if !names.is_empty() {
+            writeln!(out, "  {label:9}{}", plain(&names.join(", "), 2000))?;
+        }
     }
     writeln!(
         out,

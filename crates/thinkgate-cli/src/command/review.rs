@@ -72,8 +72,9 @@ struct Remote {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let key = std::env::var("THINKGATE_REVIEWER_KEY")
-        .context("set THINKGATE_REVIEWER_KEY; a generated key ends the link that `serve` printed")?;
+    let key = std::env::var("THINKGATE_REVIEWER_KEY").ok().context(
+        "set THINKGATE_REVIEWER_KEY to the server's; if it made one up, that is the `key` in the link that it printed",
+    )?;
     let client = thinkgate::judge::http_client().redirect(reqwest::redirect::Policy::none());
     let client = client.timeout(std::time::Duration::from_secs(60)).build()?;
     let remote = Remote { client, url: args.url, key, json: args.json };

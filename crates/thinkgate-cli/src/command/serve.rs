@@ -10,9 +10,9 @@ use thinkgate::{Checker, Settings};
 use thinkgate_server::{Config, GateConfig, Secrets, Server, shutdown_signal, telemetry};
 use url::Url;
 
-use crate::Exit;
 use crate::options::GateArgs;
-use crate::terminal::{self, BOLD, plain};
+use crate::terminal::{self, BOLD};
+use crate::{Exit, show};
 
 #[derive(clap::Args)]
 #[command(after_help = "Keys come from THINKGATE_AGENT_KEY and THINKGATE_REVIEWER_KEY. \
@@ -77,6 +77,9 @@ impl Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let (config, gate) = args.resolve()?;
+    if gate.pack.is_none() {
+        terminal::warn("there is no `--pack`, so no policy is enforced and only the generic checks run");
+    }
     let _telemetry = telemetry::start()?;
     let service = Service::new(gate.checker()?, Store::open(&config.db).await?, config.service_options());
     let settings = gate.settings();
@@ -114,13 +117,7 @@ fn announce(server: &Server) -> std::io::Result<()> {
     let (identity, mut out) = (state.service.identity(), anstream::stdout().lock());
     let mode =
         if state.service.checker().gate().is_shadow() { ", in shadow: nothing is stopped" } else { "" };
-    writeln!(
-        out,
-        "pack {} {}, judge {}{mode}",
-        plain(&identity.pack, 80),
-        identity.pack_hash,
-        identity.judge
-    )?;
+    writeln!(out, "{}{mode}", show::identity(&identity))?;
     writeln!(out, "dashboard {}", server.login_link().unwrap_or_else(|| state.base_url.to_string()))?;
     writeln!(out, "{BOLD}listening on http://{}{BOLD:#}", server.address())
 }

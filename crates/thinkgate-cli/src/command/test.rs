@@ -13,6 +13,9 @@ use crate::{Exit, show};
 #[derive(clap::Args)]
 #[command(after_help = "The cases script the judge's answers, unless `--judge` names one.")]
 pub struct Args {
+    /// The pack, in place of `--pack`
+    #[arg(value_name = "DIR")]
+    folder: Option<String>,
     /// Show the verdict of every case, not only of those that fail
     #[arg(long, short)]
     verbose: bool,
@@ -26,8 +29,9 @@ pub struct Args {
     gate: GateArgs,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    ensure!(args.gate.pack.is_some(), "name the pack to test with `--pack`");
+pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
+    args.gate.pack = args.folder.or(args.gate.pack);
+    ensure!(args.gate.pack.is_some(), "name the pack to test, as in `thinkgate test my-pack`");
     let report = match args.gate.judge.spec {
         Some(_) => cases::run_judged(&args.gate.checker()?).await?,
         None => cases::run_scripted(&Checker::with_judge(&args.gate.settings(), None)?)?,

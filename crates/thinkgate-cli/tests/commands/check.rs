@@ -55,6 +55,7 @@ fn unusable_input_exits_with_2_and_names_the_cause() {
         (r#"[{"role": "user", "content": "Hi"}]"#, "--json", "message 0 has the role `user`"),
         (r#"[{"role": "robot"}]"#, "--json", "message 0: unknown variant `robot`"),
         ("[]", "--pack airlines", "did you mean `airline`?"),
+        ("[]", "--now 2027-03-01", "like 2027-03-01T12:00:00Z"),
         ("[]", "--tools other.json", "other.json: expected a list of tools"),
     ] {
         let ran = check(text, options);
@@ -75,4 +76,18 @@ fn a_models_text_cannot_drive_the_terminal() {
 #[test]
 fn half_an_emoji_does_not_make_a_conversation_unreadable() {
     assert_eq!(check(&bad_refund().replace("for them?", r"for them? \ud83d"), "--pack refunds").code, 1);
+}
+
+#[test]
+fn a_pass_for_want_of_rules_comes_with_a_warning() {
+    let ran = check(&bad_refund().replace("issue_refund", "pay_back"), "--pack refunds");
+    assert_eq!(ran.code, 0);
+    assert!(ran.err.contains("does not list `pay_back`"), "{}", ran.err);
+    assert_eq!(check(&bad_refund(), "--pack refunds").err, "");
+}
+
+#[test]
+fn the_large_refund_is_held_for_a_person() {
+    let ran = thinkgate(ROOT, "check --pack refunds --judge none examples/large-refund.json");
+    assert!(ran.out.starts_with("REVIEW") && ran.out.contains("small_enough"), "{}", ran.out);
 }

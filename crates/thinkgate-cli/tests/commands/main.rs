@@ -3,6 +3,7 @@
 
 mod check;
 mod doctor;
+mod links;
 mod tutorial;
 
 use std::path::Path;

@@ -60,7 +60,7 @@ fn a_scaffold_passes_its_own_cases_and_is_never_overwritten() {
     for pack in thinkgate::bundled::names() {
         let init = format!("init new-{pack} --tools {ROOT}/packs/{pack}/tools.json");
         assert_eq!(thinkgate(&folder, &init).code, 0);
-        let tested = thinkgate(&folder, &format!("test --pack new-{pack}"));
+        let tested = thinkgate(&folder, &format!("test new-{pack}"));
         assert_eq!(tested.code, 0, "{pack}: {}{}", tested.out, tested.err);
         assert!(thinkgate(&folder, &init).err.contains("already exists"));
     }
@@ -75,6 +75,9 @@ fn the_scaffolds_consent_question_tells_a_yes_from_anything_else() {
     for (proposal, reply, code) in [
         ("Shall I cancel B-7?", "yep", 0),
         ("Shall I cancel B-7?", "Not yet.", 1),
+        ("Shall I cancel B-7?", "Let me think about it.", 1),
+        ("Shall I cancel B-7?", "Maybe later.", 1),
+        ("Shall I cancel B-7?", "How long would that take?", 1),
         ("Shall I email you the details?", "Yes please.", 1),
     ] {
         let reworded = late.replace("Shall I cancel B-7?", proposal).replace("Yes, go ahead.", reply);

@@ -22,7 +22,7 @@ fn run(gate: &Gate, arguments: serde_json::Value) -> CallVerdict {
 fn failure(body: &str) -> String {
     let verdict = run(&gate(&format!("function fine(args) {{\n{body}\n}}")), json!({"amount": 3}));
     assert_eq!(verdict.decision, Decision::Review, "{body}");
-    assert!(!verdict.code_finished());
+    assert_eq!(verdict.failed_checks[0].source, Source::Code);
     verdict.failed_checks[0].cause.clone()
 }
 

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use thinkgate::judge::http_client;
+use thinkgate::parse_file;
 use thinkgate::service::{Service, ServiceOptions};
 use thinkgate::store::Store;
-use thinkgate::{SourceFile, read_text};
 use thinkgate_lab::{Agent, Lab, Scenario, benchmark};
 use thinkgate_wire::Llm;
 
@@ -54,7 +54,7 @@ pub enum Execution {
 impl ScenarioArgs {
     pub fn load(&self) -> anyhow::Result<Vec<Scenario>> {
         let Some(path) = &self.scenarios else { return Ok(Scenario::bundled()?) };
-        Ok(Scenario::read(SourceFile::new(&path.to_string_lossy(), &read_text(path)?))?)
+        Ok(parse_file(path, Scenario::read)?)
     }
 }
 
