@@ -8,6 +8,7 @@ from refund_desk import REVIEWER, check, hold, refund
 
 expect.set_options(timeout=15_000)
 
+SMALL = {"amount": 18.5, "items": [("Lamb biryani", 18.5, "missing")]}
 REPLY = {"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]}
 
 
