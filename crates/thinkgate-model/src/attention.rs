@@ -16,6 +16,9 @@ use crate::weights::Weights;
 /// Queries are scored this many at a time, so that their scores stay in the cache.
 const BAND: usize = 4 * TILE;
 
+/// Keys get their position terms this many at a time, for the same reason.
+const KEYS_TOGETHER: usize = 64;
+
 pub struct Attention {
     /// Query, key and value.
     projections: [Linear; 3],
@@ -46,8 +49,8 @@ impl Attention {
         let projections = [read("query")?, read("key")?, read("value")?];
         let (queries, keys) = (projections[0].apply(slots), projections[1].apply(slots));
         let head = |start| Head {
-            position_queries: Columns::new(&Rows::new(&queries[start..], width, size), &[]),
-            position_keys: Columns::new(&Rows::new(&keys[start..], width, size), &[]),
+            position_queries: Columns::new(&Rows::new(&queries[start..], width, size)),
+            position_keys: Columns::new(&Rows::new(&keys[start..], width, size)),
             span: start..start + size,
         };
         Ok(Self { heads: (0..width).step_by(size).map(head).collect(), projections })
@@ -61,8 +64,9 @@ impl Attention {
     pub fn project(&self, states: &[f32], out: &mut [f32]) {
         let width = self.width();
         let states = Rows::new(states, width, width);
+        out.fill(0.0);
         for (index, projection) in self.projections.iter().enumerate() {
-            projection.write(&states, &mut out[index * width..], 3 * width);
+            projection.add(&states, &mut out[index * width..], 3 * width);
         }
     }
 
@@ -92,7 +96,7 @@ impl Head {
         let own = |part: usize| &sequence.projected[part * width + self.span.start..];
         let queries = Rows::new(&own(0)[..(sequence.queries - 1) * stride + size], stride, size);
         let keys = Rows::new(own(1), stride, size);
-        let (key_columns, values) = (Columns::new(&keys, &[]), transposed(own(2), stride, size));
+        let (key_columns, values) = (Columns::new(&keys), transposed(own(2), stride, size));
         let (all_queries, all_keys) = (0..queries.count(), 0..keys.count());
 
         let slots = positions.between(&all_queries, &all_keys);
@@ -108,16 +112,21 @@ impl Head {
             let scores = &mut scores[..band.len() * padded];
             Product { rows: band.clone(), ..Product::whole(&queries, &key_columns) }.write(scores, padded);
             by_query.fill(&queries, &band, &self.position_keys, |tile| positions.between(tile, &all_keys));
-            for (row, scores) in scores.chunks_mut(padded).enumerate() {
-                let scores = &mut scores[..keys.count()];
-                add_positions(
-                    scores,
-                    positions.of_query(band.start + row),
-                    by_query.row(row),
-                    &by_key,
-                    scale,
-                );
-                Softmax::new_mut(scores).dispatch();
+            for keys in pieces(&all_keys, KEYS_TOGETHER) {
+                for (row, scores) in scores.chunks_mut(padded).enumerate() {
+                    let slots = &positions.of_query(band.start + row)[keys.clone()];
+                    add_positions(
+                        &mut scores[keys.clone()],
+                        slots,
+                        by_query.row(row),
+                        &by_key,
+                        keys.start,
+                        scale,
+                    );
+                }
+            }
+            for scores in scores.chunks_mut(padded) {
+                Softmax::new_mut(&mut scores[..keys.count()]).dispatch();
             }
             let shares = Rows::new(scores, padded, keys.count());
             Product::whole(&shares, &values).write(&mut gathered[band.start * size..], size);
@@ -159,12 +168,20 @@ impl SlotScores {
     }
 }
 
-/// Adds both position terms to one query's score for each key.
+/// Adds both position terms to one query's score for each key from `first_key` on.
 #[inline(never)] // Inlined, its loop runs short of registers.
-fn add_positions(scores: &mut [f32], slots: &[u16], by_query: &[f32], by_key: &SlotScores, scale: f32) {
-    for (key, (score, &slot)) in scores.iter_mut().zip(slots).enumerate() {
+fn add_positions(
+    scores: &mut [f32],
+    slots: &[u16],
+    by_query: &[f32],
+    by_key: &SlotScores,
+    first_key: usize,
+    scale: f32,
+) {
+    let keys = by_key.scores[first_key * by_key.stride..].chunks_exact(by_query.len());
+    for ((score, &slot), by_this_key) in scores.iter_mut().zip(slots).zip(keys) {
         let slot = usize::from(slot) - by_key.first_slot;
-        *score = (*score + by_query[slot] + by_key.scores[key * by_key.stride + slot]) * scale;
+        *score = (*score + by_query[slot] + by_this_key[slot]) * scale;
     }
 }
 
@@ -181,5 +198,5 @@ fn transposed(matrix: &[f32], stride: usize, size: usize) -> Columns {
             column[index] = *value;
         }
     }
-    Columns::new(&Rows::new(&columns, height, height), &[])
+    Columns::new(&Rows::new(&columns, height, height))
 }

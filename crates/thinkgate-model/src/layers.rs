@@ -1,12 +1,18 @@
 //! The parts of the network that treat each token on its own.
 
+use rayon::prelude::*;
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Sum, SumSquareSub};
 
 use crate::LoadError;
 use crate::config::Config;
-use crate::matmul::{Columns, Product, Rows};
+use crate::matmul::{Columns, PANEL, Product, Rows, TILE};
 use crate::weights::Weights;
+
+/// The columns that a thread takes at a time. Threads that share a few tokens thus read each weight once.
+const STRIP: usize = 8 * PANEL;
+/// The vectors of a matrix that are loaded at a time, so that they are still in the cache when rounded.
+const LOADED_TOGETHER: usize = TILE * PANEL / 2;
 
 pub struct Linear {
     columns: Columns,
@@ -15,9 +21,14 @@ pub struct Linear {
 
 impl Linear {
     pub fn read(weights: &Weights, name: &str, inputs: usize, outputs: usize) -> Result<Self, LoadError> {
-        let matrix = weights.whole(&format!("{name}.weight"), &[outputs, inputs])?;
+        let matrix = weights.locate(&format!("{name}.weight"), &[outputs, inputs])?;
         let bias = weights.whole(&format!("{name}.bias"), &[outputs])?;
-        Ok(Self { columns: Columns::new(&Rows::new(&matrix, inputs, inputs), &bias), inputs })
+        let mut columns = Columns::default();
+        for (bias, first) in bias.chunks(LOADED_TOGETHER).zip((0..).step_by(LOADED_TOGETHER)) {
+            let vectors = weights.values(&matrix, first * inputs..(first + bias.len()) * inputs)?;
+            columns.append(&Rows::new(&vectors, inputs, inputs), bias, outputs);
+        }
+        Ok(Self { columns, inputs })
     }
 
     /// The values in a row of the output, which is padded to whole panels.
@@ -25,21 +36,41 @@ impl Linear {
         self.columns.width()
     }
 
-    pub fn write(&self, input: &Rows, out: &mut [f32], stride: usize) {
-        Product::whole(input, &self.columns).write(out, stride);
+    /// Adds the outputs to `out`, whose rows are `stride` apart, and then runs `finish` over them.
+    fn add_then(&self, input: &Rows, out: &mut [f32], stride: usize, finish: fn(&mut [f32])) {
+        let mut strips = Vec::new();
+        strips.resize_with(self.width().div_ceil(STRIP), || Vec::with_capacity(input.count()));
+        for row in out.chunks_mut(stride) {
+            for (strip, piece) in strips.iter_mut().zip(row[..self.width()].chunks_mut(STRIP)) {
+                strip.push(piece);
+            }
+        }
+        strips.into_par_iter().enumerate().with_max_len(1).for_each(|(index, mut strip)| {
+            let columns = index * STRIP..self.width().min((index + 1) * STRIP);
+            Product { columns, ..Product::whole(input, &self.columns) }.emit(|row, column, values| {
+                strip[row][column..][..PANEL].iter_mut().zip(values).for_each(|(out, value)| *out += value);
+            });
+            strip.into_iter().for_each(finish);
+        });
+    }
+
+    pub fn add(&self, input: &Rows, out: &mut [f32], stride: usize) {
+        self.add_then(input, out, stride, |_| ());
+    }
+
+    fn apply_then(&self, input: &[f32], finish: fn(&mut [f32])) -> Vec<f32> {
+        let input = Rows::new(input, self.inputs, self.inputs);
+        let mut out = vec![0.0; input.count() * self.width()];
+        self.add_then(&input, &mut out, self.width(), finish);
+        out
     }
 
     pub fn apply(&self, input: &[f32]) -> Vec<f32> {
-        let input = Rows::new(input, self.inputs, self.inputs);
-        let mut out = vec![0.0; input.count() * self.width()];
-        self.write(&input, &mut out, self.width());
-        out
+        self.apply_then(input, |_| ())
     }
 
     pub fn apply_with_gelu(&self, input: &[f32]) -> Vec<f32> {
-        let mut out = self.apply(input);
-        Gelu {}.map_mut(&mut out);
-        out
+        self.apply_then(input, |values| Gelu {}.map_mut(values))
     }
 }
 
@@ -85,9 +116,8 @@ impl Residual {
     }
 
     pub fn add(&self, input: &[f32], states: &mut [f32]) {
-        for (state, change) in states.iter_mut().zip(self.dense.apply(input)) {
-            *state += change;
-        }
+        let Linear { inputs, .. } = self.dense;
+        self.dense.add(&Rows::new(input, inputs, inputs), states, self.dense.width());
         self.norm.apply(states);
     }
 }

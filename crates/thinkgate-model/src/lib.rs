@@ -9,6 +9,7 @@ mod error;
 mod layers;
 mod matmul;
 mod network;
+mod pieces;
 mod positions;
 mod tokenizer;
 mod weights;

@@ -15,6 +15,9 @@ pub const TILE: usize = 6;
 /// The columns of one tile of a product.
 pub const PANEL: usize = 16;
 
+/// While a panel's first tiles are multiplied, each of this many fetches a share of the next panel.
+const SHARES: usize = 4;
+
 /// Just under `i16::MAX`, so that a vector with a single non-zero value survives rounding.
 const LENGTH: f32 = 32_760.0;
 
@@ -77,6 +80,7 @@ impl SimdOp for Quantize<'_> {
 }
 
 /// The right side of a product: vectors interleaved in panels, each with an offset to add.
+#[derive(Default)]
 pub struct Columns {
     steps: Vec<Step>,
     scales: Vec<[f32; PANEL]>,
@@ -85,21 +89,30 @@ pub struct Columns {
 }
 
 impl Columns {
-    /// Missing offsets are zero.
-    pub fn new(vectors: &Rows, offsets: &[f32]) -> Self {
-        let (panels, depth) = (vectors.count().div_ceil(PANEL), vectors.depth);
-        let mut steps = vec![Step::default(); panels * depth];
+    pub fn new(vectors: &Rows) -> Self {
+        let mut columns = Self::default();
+        columns.append(vectors, &[], vectors.count());
+        columns
+    }
+
+    /// Starts a new panel. Missing offsets are zero. `total` is how many vectors there will be in all.
+    pub fn append(&mut self, vectors: &Rows, offsets: &[f32], total: usize) {
+        let (first, depth) = (self.scales.len(), vectors.depth);
+        let panels = first + vectors.count().div_ceil(PANEL);
+        self.depth = depth;
+        self.steps.reserve_exact((total.div_ceil(PANEL) - first) * depth);
+        self.steps.resize(panels * depth, Step::default());
         for column in 0..vectors.count() {
-            for (step, twin) in steps[column / PANEL * depth..].iter_mut().zip(vectors.row(column)) {
+            let steps = &mut self.steps[(first + column / PANEL) * depth..];
+            for (step, twin) in steps.iter_mut().zip(vectors.row(column)) {
                 step.0[column % PANEL] = *twin;
             }
         }
-        let padded = |values: &[f32]| {
-            let mut padded = vec![[0.0; PANEL]; panels];
-            padded.as_flattened_mut()[..values.len()].copy_from_slice(values);
-            padded
-        };
-        Self { steps, scales: padded(&vectors.scales), offsets: padded(offsets), depth }
+        for (padded, values) in [(&mut self.scales, vectors.scales.as_slice()), (&mut self.offsets, offsets)]
+        {
+            padded.resize(panels, [0.0; PANEL]);
+            padded[first..].as_flattened_mut()[..values.len()].copy_from_slice(values);
+        }
     }
 
     /// The number of columns, padded to whole panels.
@@ -123,76 +136,119 @@ impl<'a> Product<'a> {
 
     /// Writes the rectangle at the start of `out`, whose rows are `stride` apart.
     pub fn write(&self, out: &mut [f32], stride: usize) {
+        self.emit(|row, column, values| out[row * stride + column..][..PANEL].copy_from_slice(&values));
+    }
+
+    /// Gives `sink` a panel's width of values at a time, with their row and column in the rectangle.
+    pub fn emit(&self, sink: impl FnMut(usize, usize, [f32; PANEL])) {
         assert_eq!(self.left.depth, self.right.depth);
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
             #[expect(unsafe_code, reason = "the processor has AVX2, which is all that the function needs")]
-            return unsafe { avx2::write(self, out, stride) };
+            return unsafe { avx2::emit(self, sink) };
         }
-        self.write_with(portable_tile, out, stride);
+        self.emit_with(portable, sink);
     }
 
     #[inline(always)]
-    fn write_with(&self, tile: impl Fn([&[Twin]; TILE], &[Step]) -> Sums, out: &mut [f32], stride: usize) {
+    fn emit_with(
+        &self,
+        multiply: impl Fn(&Tile, &mut Sums),
+        mut sink: impl FnMut(usize, usize, [f32; PANEL]),
+    ) {
         let Self { left, right, rows, columns } = self;
+        let mut sums = Sums::default();
         for panel in columns.start / PANEL..columns.end.div_ceil(PANEL) {
-            let steps = &right.steps[panel * right.depth..][..right.depth];
+            let (steps, later) = right.steps[panel * right.depth..].split_at(right.depth);
             let (scales, offsets) = (right.scales[panel], right.offsets[panel]);
-            for first in rows.clone().step_by(TILE) {
-                let sums = tile(std::array::from_fn(|row| left.row(first + row)), steps);
+            for (index, first) in rows.clone().step_by(TILE).enumerate() {
+                let tile = Tile {
+                    rows: &left.twins[first * left.depth..][..TILE * left.depth],
+                    height: TILE.min(rows.end - first),
+                    steps,
+                    ahead: later.as_ptr().wrapping_add(index % SHARES * right.depth / SHARES),
+                };
+                multiply(&tile, &mut sums);
                 for (row, sums) in (first..rows.end).zip(&sums) {
-                    let at = (row - rows.start) * stride + panel * PANEL - columns.start;
-                    let (out, scale) = (&mut out[at..at + PANEL], left.scales[row]);
+                    let scale = left.scales[row];
+                    let mut values = offsets;
                     for column in 0..PANEL {
-                        out[column] = sums[column] as f32 * scale * scales[column] + offsets[column];
+                        values[column] += sums[column] as f32 * scale * scales[column];
                     }
+                    sink(row - rows.start, panel * PANEL - columns.start, values);
                 }
             }
         }
     }
 }
 
-fn portable_tile(rows: [&[Twin]; TILE], steps: &[Step]) -> Sums {
-    rows.map(|row| {
-        let mut sums = [0; PANEL];
-        for (left, step) in row.iter().zip(steps) {
+struct Tile<'a> {
+    /// One after another.
+    rows: &'a [Twin],
+    /// How many of the rows are not padding.
+    height: usize,
+    steps: &'a [Step],
+    /// This tile's share of the next panel. A short question uses each weight only a few times, so
+    /// it would wait for memory unless they were fetched meanwhile.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only AVX2 fetches ahead"))]
+    ahead: *const Step,
+}
+
+fn portable(tile: &Tile, sums: &mut Sums) {
+    for (sums, row) in sums.iter_mut().zip(tile.rows.chunks(tile.steps.len())).take(tile.height) {
+        *sums = [0; PANEL];
+        for (left, step) in row.iter().zip(tile.steps) {
             for (sum, right) in sums.iter_mut().zip(step.0) {
                 *sum += i32::from(left[0]) * i32::from(right[0]) + i32::from(left[1]) * i32::from(right[1]);
             }
         }
-        sums
-    })
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
     use std::arch::x86_64::{
-        __m256i, _mm256_add_epi32, _mm256_madd_epi16, _mm256_set1_epi32, _mm256_setzero_si256,
+        __m256i, _MM_HINT_T1, _mm_prefetch, _mm256_add_epi32, _mm256_madd_epi16, _mm256_set1_epi32,
+        _mm256_setzero_si256,
     };
 
     use bytemuck::cast;
 
-    use super::{Product, Step, Sums, TILE, Twin};
+    use super::{PANEL, Product, SHARES, Step, Sums, TILE, Tile};
 
     #[target_feature(enable = "avx2")]
-    pub fn write(product: &Product, out: &mut [f32], stride: usize) {
-        product.write_with(|rows, steps| tile(rows, steps), out, stride);
+    pub fn emit(product: &Product, sink: impl FnMut(usize, usize, [f32; PANEL])) {
+        let by_height = |tile: &Tile, sums: &mut Sums| match tile.height {
+            ..=2 => multiply::<2>(tile, sums),
+            3..=4 => multiply::<4>(tile, sums),
+            _ => multiply::<TILE>(tile, sums),
+        };
+        product.emit_with(by_height, sink);
     }
 
     #[target_feature(enable = "avx2")]
     #[inline]
-    fn tile(rows: [&[Twin]; TILE], steps: &[Step]) -> Sums {
-        assert!(rows.iter().all(|row| row.len() == steps.len()));
-        let mut sums = [[_mm256_setzero_si256(); 2]; TILE];
-        for (index, step) in steps.iter().enumerate() {
+    fn multiply<const HEIGHT: usize>(tile: &Tile, out: &mut Sums) {
+        // Cut here, where the compiler sees their length and so checks no index in the loop.
+        let mut rows = [tile.rows; HEIGHT];
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = &tile.rows[index * tile.steps.len()..][..tile.steps.len()];
+        }
+        let mut sums = [[_mm256_setzero_si256(); 2]; HEIGHT];
+        for (index, step) in tile.steps.iter().enumerate() {
+            _mm_prefetch::<_MM_HINT_T1>(
+                tile.ahead.wrapping_byte_add(index * size_of::<Step>() / SHARES).cast(),
+            );
             let right: [__m256i; 2] = cast(step.0);
-            for (sums, row) in sums.iter_mut().zip(rows) {
+            for (sums, row) in sums.iter_mut().zip(&rows) {
                 let left = _mm256_set1_epi32(cast(row[index]));
                 sums[0] = _mm256_add_epi32(sums[0], _mm256_madd_epi16(left, right[0]));
                 sums[1] = _mm256_add_epi32(sums[1], _mm256_madd_epi16(left, right[1]));
             }
         }
-        cast(sums)
+        for (out, sums) in out.iter_mut().zip(sums) {
+            *out = cast(sums);
+        }
     }
 }
 
@@ -209,13 +265,15 @@ mod tests {
 
     fn assert_close_to_floats(left: &[f32], right: &[f32], depth: usize) {
         let rows = Rows::new(left, depth, depth);
-        let columns = Columns::new(&Rows::new(right, depth, depth), &[]);
+        let columns = Columns::new(&Rows::new(right, depth, depth));
         let (product, width) = (Product::whole(&rows, &columns), columns.width());
         let mut fastest = vec![0.0; rows.count() * width];
-        let mut portable = fastest.clone();
+        let mut plain = fastest.clone();
         product.write(&mut fastest, width);
-        product.write_with(portable_tile, &mut portable, width);
-        assert_eq!(fastest, portable);
+        product.emit_with(portable, |row, column, values| {
+            plain[row * width + column..][..PANEL].copy_from_slice(&values);
+        });
+        assert_eq!(fastest, plain);
         for (row, found) in left.chunks(depth).zip(fastest.chunks(width)) {
             for (column, found) in right.chunks(depth).zip(found) {
                 let exact: f32 = row.iter().zip(column).map(|(a, b)| a * b).sum();

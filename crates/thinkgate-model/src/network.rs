@@ -14,6 +14,8 @@ use crate::weights::{Tensor, Weights};
 
 /// The most tokens that a thread takes through a layer at once; more would leave the cache.
 const MOST_BLOCK_TOKENS: usize = 16 * TILE;
+/// With fewer, a thread would wait for the weights, so threads share out their columns instead.
+const FEWEST_BLOCK_TOKENS: usize = 8 * TILE;
 
 pub struct Network {
     weights: Weights,
@@ -104,10 +106,11 @@ impl Network {
         sequences.iter().filter_map(move |ids| matrix.split_off(..ids.len() * vectors * self.width))
     }
 
-    /// The values in a block of tokens, such that every thread gets as many blocks.
+    /// The values in a block of tokens, such that every thread gets as many blocks if there are enough.
     fn block(&self, states: &[f32]) -> usize {
         let tokens = (states.len() / self.width).max(1);
-        let blocks = tokens.div_ceil(MOST_BLOCK_TOKENS).next_multiple_of(rayon::current_num_threads());
+        let threads = (tokens / FEWEST_BLOCK_TOKENS).clamp(1, rayon::current_num_threads());
+        let blocks = tokens.div_ceil(MOST_BLOCK_TOKENS).next_multiple_of(threads);
         tokens.div_ceil(blocks).next_multiple_of(TILE) * self.width
     }
 }
