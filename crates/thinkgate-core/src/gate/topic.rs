@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::agreement::starts_with_yes;
 use super::view::{Exchange, Line, Mentions};
 use crate::text::{folded, sentences};
 use crate::{Speaker, pattern};
@@ -14,9 +15,6 @@ const MOST_FOLLOW_UPS: usize = 2;
 
 static QUESTION: LazyLock<Regex> = pattern!(
     r"^\W*((so|and|but|ok|okay|sorry),? )?(how|what|where|which|why|when|should|shall|can|could|would|will|do|does|is|are)\b.*\?\W*$"
-);
-static ASSENT: LazyLock<Regex> = pattern!(
-    r"^\W*(yes|yeah|yep|yup|ok|okay|sure|fine|alright|all right|go ahead|please do|that would|that'd|that works|sounds good)\b"
 );
 static SHORT_ANSWER: LazyLock<Regex> = pattern!(r"^\W*(done|did|both|all|neither|no|nope)\b");
 static DONE: LazyLock<Regex> = pattern!(r"^\W*(\w+\W+)?(done|did (it|that))\b");
@@ -117,7 +115,7 @@ pub fn requests(exchanges: &[Exchange<'_>], own: &Mentions) -> Vec<Vec<Line>> {
     for exchange in exchanges {
         let user = sentences_of(&exchange.user);
         let accepts = exchange.agent.iter().any(|(_, text)| own.are_in(text))
-            && user.iter().any(|(_, text)| ASSENT.is_match(&folded(text)));
+            && user.iter().any(|(_, text)| starts_with_yes(text));
         let is_request =
             |(_, text): &Sentence<'_>| own.are_in(text) && (!accepts || INSISTS.is_match(&folded(text)));
         units.extend(
@@ -154,7 +152,7 @@ impl Subject<'_> {
     fn is_answered(&self, agent: &[Sentence<'_>], reply: &[Sentence<'_>]) -> bool {
         let Some(opening) = reply.first().map(|(_, text)| folded(text)) else { return false };
         let names = |said: &[Sentence<'_>], topic: &Mentions| said.iter().any(|(_, text)| topic.are_in(text));
-        ASSENT.is_match(&opening)
+        starts_with_yes(&opening)
             || SHORT_ANSWER.is_match(&opening)
             || !self.topics.iter().any(|topic| names(reply, topic) && names(agent, topic))
     }

@@ -3,6 +3,7 @@
 //! Only a conflict is flagged. People leave much unsaid, so silence about a thing never is.
 
 mod amount;
+mod assent;
 mod choice;
 mod passage;
 mod talk;
@@ -10,6 +11,8 @@ mod talk;
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::assent::assents;
+pub use self::assent::{is_assent, starts_with_yes};
 use self::choice::{Candidate, Choice, Grammar, Reading, Stance};
 use self::passage::Passage;
 use self::talk::{Talk, about};
@@ -60,19 +63,6 @@ pub fn findings<'a>(inquiry: &mut Inquiry, references: impl Iterator<Item = &'a 
         }
     }
     findings
-}
-
-/// Whether a reply opens with a yes and sets no condition on it.
-pub fn is_assent(reply: &str) -> bool {
-    assents(&Passage::new(reply))
-}
-
-fn assents(reply: &Passage) -> bool {
-    const YES: [&str; 11] =
-        ["yes", "yeah", "yep", "ok", "okay", "sure", "fine", "correct", "confirm", "confirmed", "ahead"];
-    reply.words.iter().take(3).any(|word| YES.contains(&word.text.as_str()))
-        && !reply.words.iter().take(3).any(|word| ["no", "not"].contains(&word.text.as_str()))
-        && !reply.has_any(&["but", "only", "instead", "actually", "make"])
 }
 
 /// Fails if the value is not of the shape that the reference needs.
