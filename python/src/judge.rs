@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 use thinkgate::judge::{Judge, JudgeError, Replies, Usage};
-use thinkgate::{Answer, Fallback, JudgeCard, Query, QuestionKind};
+use thinkgate::{Answer, JudgeCard, Query, QuestionKind};
 
 pub struct PythonJudge {
     identity: String,
@@ -40,7 +40,7 @@ impl PythonJudge {
 #[async_trait]
 impl Judge for PythonJudge {
     fn card(&self) -> JudgeCard {
-        JudgeCard { identity: self.identity.clone(), fallback: Fallback::PAPER }
+        JudgeCard::new(&self.identity)
     }
 
     async fn ask(&self, queries: &[Query]) -> Replies {

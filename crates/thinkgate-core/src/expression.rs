@@ -88,6 +88,25 @@ impl Expression {
         }
         (whole, causes)
     }
+
+    /// The open terms to settle first: of each `or`, only those of the alternative that costs least.
+    pub fn cheapest(
+        &self,
+        standing: &impl Fn(&Term) -> Standing,
+        cost: &impl Fn(&Term) -> usize,
+    ) -> Vec<&Term> {
+        if self.assess(&mut |term| standing(term)).0 != Standing::Open {
+            return Vec::new();
+        }
+        match self {
+            Self::Term(term) => vec![term],
+            Self::All(parts) => parts.iter().flat_map(|part| part.cheapest(standing, cost)).collect(),
+            Self::Any(parts) => (parts.iter().map(|part| part.cheapest(standing, cost)))
+                .filter(|terms| !terms.is_empty())
+                .min_by_key(|terms| terms.iter().map(|term| cost(term)).sum::<usize>())
+                .unwrap_or_default(),
+        }
+    }
 }
 
 struct Parser<'a> {
@@ -211,6 +230,31 @@ mod tests {
             let mut standing = |term: &Term| if value(term) == term.wanted { Standing::Holds } else { Standing::Fails };
             let holds = Expression::parse(&source).unwrap().assess(&mut standing).0 == Standing::Holds;
             prop_assert_eq!(holds, table >> assignment & 1 == 1);
+        }
+
+        #[test]
+        fn settling_the_cheapest_terms_in_turn_ends_with_the_same_standing(
+            (source, table) in rule(),
+            assignment in 0..16_u16,
+            costs in [0..3_usize, 0..3, 0..3, 0..3],
+        ) {
+            let expression = Expression::parse(&source).unwrap();
+            let number = |term: &Term| term.name[1..].parse::<usize>().unwrap();
+            let mut known = [false; 4];
+            let end = loop {
+                let standing = move |term: &Term| match known[number(term)] {
+                    false => Standing::Open,
+                    true if (assignment >> number(term) & 1 == 1) == term.wanted => Standing::Holds,
+                    true => Standing::Fails,
+                };
+                let next = expression.cheapest(&standing, &|term| costs[number(term)]);
+                if next.is_empty() {
+                    break expression.assess(&mut { standing }).0;
+                }
+                prop_assert!(next.iter().all(|term| !known[number(term)]));
+                next.into_iter().for_each(|term| known[number(term)] = true);
+            };
+            prop_assert_eq!(end, if table >> assignment & 1 == 1 { Standing::Holds } else { Standing::Fails });
         }
 
         #[test]

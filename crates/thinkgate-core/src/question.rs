@@ -14,6 +14,15 @@ pub struct Query {
     pub id: String,
     pub question: Question,
     pub view: View,
+    /// The asker needs only to know on which side of this a noul's P(yes) lies. A judge may then
+    /// answer with the first part of a split view that settles that.
+    pub boundary: Option<f64>,
+}
+
+impl Query {
+    pub fn new(id: impl Into<String>, question: Question, view: View) -> Self {
+        Self { id: id.into(), question, view, boundary: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -70,6 +79,12 @@ pub enum Parts {
     Every,
     /// Only the last part is read.
     Latest,
+}
+
+impl View {
+    pub fn bytes(&self) -> usize {
+        self.segments.iter().map(|segment| segment.text.len()).sum()
+    }
 }
 
 impl Segment {
@@ -211,6 +226,15 @@ pub struct JudgeCard {
     /// Names the model exactly enough that thresholds fitted under it still hold.
     pub identity: String,
     pub fallback: Fallback,
+    /// Two questions take it as long together as apart, so one that may prove needless is held back.
+    pub in_turn: bool,
+}
+
+impl JudgeCard {
+    /// A judge with the paper's thresholds, which is asked all open questions at once.
+    pub fn new(identity: impl Into<String>) -> Self {
+        Self { identity: identity.into(), fallback: Fallback::PAPER, in_turn: false }
+    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
-use thinkgate_core::{Answer, Fallback, JudgeCard, Query, QuestionKind};
+use thinkgate_core::{Answer, JudgeCard, Query, QuestionKind};
 
 use crate::{Judge, JudgeError, Replies, Usage};
 
@@ -44,7 +44,7 @@ impl Scripted {
 #[async_trait]
 impl Judge for Scripted {
     fn card(&self) -> JudgeCard {
-        JudgeCard { identity: "scripted".into(), fallback: Fallback::PAPER }
+        JudgeCard::new("scripted")
     }
 
     async fn ask(&self, queries: &[Query]) -> Replies {

@@ -200,6 +200,17 @@ fn even_runs(pieces: &[Piece], budget: usize) -> Vec<&[Piece]> {
     runs(pieces, high)
 }
 
+/// Whether one part's answer puts the whole view's beyond `boundary`, whatever the other parts say.
+pub fn settles(parts: Parts, answer: &Answer, boundary: f64) -> bool {
+    // Wider than the slack with which thresholds are compared.
+    const MARGIN: f64 = 1e-6;
+    match (parts, answer) {
+        (Parts::Any, Answer::Noul(yes)) => *yes > boundary + MARGIN,
+        (Parts::Every, Answer::Noul(yes)) => *yes < boundary - MARGIN,
+        _ => false,
+    }
+}
+
 /// The answer for a whole view, from the answers to one question about its parts, in order.
 ///
 /// A noul's P(yes), and a score's P(level ≥ k), is the highest of any part or the lowest. A choice has

@@ -83,17 +83,11 @@ async fn judge(gate: &GateArgs) -> Health {
         uncached.open().map_err(ailment("`thinkgate check --help` lists the forms of `--judge`."))?;
     let Some(judge) = opened else { return Ok("none; questions count in the call's favour".into()) };
     let statement = Some("The customer wants to go ahead.".into());
-    let query = Query {
-        id: "agreed".into(),
-        question: Question {
-            instructions: "Does the customer agree?".into(),
-            kind: QuestionKind::Noul { statement },
-        },
-        view: View {
-            segments: vec![Segment::new(Speaker::Customer, "Yes, please go ahead.")],
-            ..View::default()
-        },
-    };
+    let question =
+        Question { instructions: "Does the customer agree?".into(), kind: QuestionKind::Noul { statement } };
+    let view =
+        View { segments: vec![Segment::new(Speaker::Customer, "Yes, please go ahead.")], ..View::default() };
+    let query = Query::new("agreed", question, view);
     let started = Instant::now();
     let answer = judge.ask(&[query]).await.answers.remove(0);
     let remedy =

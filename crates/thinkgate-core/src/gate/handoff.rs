@@ -83,13 +83,15 @@ fn shouts_for_a_person(inquiry: &Inquiry) -> bool {
 
 /// Why each condition fails, once all do. Asks nothing if the records already make one hold.
 fn all_fail(inquiry: &mut Inquiry, conditions: &[&Condition]) -> Option<Vec<Failure>> {
-    let mut test = |may_ask| {
-        conditions.iter().map(|condition| inquiry.test(condition, Purpose::Step, may_ask)).collect::<Vec<_>>()
-    };
-    if test(false).iter().any(|tested| matches!(tested, Tested::Holds)) {
+    let known: Vec<_> =
+        conditions.iter().map(|condition| inquiry.test(condition, Purpose::Step, false)).collect();
+    if known.iter().any(|tested| matches!(tested, Tested::Holds)) {
         return None;
     }
-    test(true).into_iter().map(failure).collect()
+    let in_turn = inquiry.gate.asks_in_turn();
+    let failures = conditions.iter().map(|condition| failure(inquiry.test(condition, Purpose::Step, true)));
+    // Collecting an `Option` stops at the first condition that has not failed yet.
+    if in_turn { failures.collect() } else { failures.collect::<Vec<_>>().into_iter().collect() }
 }
 
 fn failure(tested: Tested) -> Option<Failure> {

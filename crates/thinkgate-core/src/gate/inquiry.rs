@@ -17,6 +17,8 @@ use crate::{
 
 /// The most of an argument that goes into a question or a message.
 const PLACEHOLDER_LENGTH: usize = 300;
+/// A view of fewer bytes is seldom split. With no boundary, its cached answer serves any threshold.
+const LONG_VIEW: usize = 1200;
 
 pub struct Inquiry {
     pub gate: Gate,
@@ -42,6 +44,8 @@ struct Waiting {
     bad_if: BadIf,
     threshold: f64,
     read: Vec<Evidence>,
+    /// Until then it is held back, since other answers may make it needless.
+    is_due: bool,
 }
 
 /// Why a condition fails.
@@ -137,9 +141,30 @@ impl Inquiry {
             match standing {
                 Standing::Holds => return Tested::Holds,
                 Standing::Fails => return Tested::Fails(self.failure(&causes)),
-                Standing::Open if !may_ask || unseen.is_empty() => return Tested::Open,
-                Standing::Open => unseen.into_iter().for_each(|name| self.queue(name, purpose)),
+                Standing::Open if !may_ask => return Tested::Open,
+                // An empty view or a dropped question may settle the condition without the judge.
+                Standing::Open if !unseen.is_empty() => {
+                    unseen.into_iter().for_each(|name| self.ready(name, purpose))
+                }
+                Standing::Open => {
+                    let due = match self.gate.asks_in_turn() {
+                        true => condition
+                            .expression
+                            .cheapest(&|term| self.standing(term), &|term| self.cost(term)),
+                        false => causes,
+                    };
+                    due.into_iter().for_each(|term| self.queue(&term.name, purpose));
+                    return Tested::Open;
+                }
             }
+        }
+    }
+
+    /// The bytes that the judge would read besides what it is being asked anyway.
+    fn cost(&self, term: &Term) -> usize {
+        match self.questions.get(&term.name) {
+            Some(Asking::Waiting(waiting)) if !waiting.is_due => waiting.query.view.bytes(),
+            _ => 0,
         }
     }
 
@@ -185,6 +210,13 @@ impl Inquiry {
 
     /// Queues one of the pack's questions, unless it needs no judge or has been seen before.
     pub fn queue(&mut self, name: &str, purpose: Purpose) {
+        self.ready(name, purpose);
+        if let Some(Asking::Waiting(waiting)) = self.questions.get_mut(name) {
+            waiting.is_due = true;
+        }
+    }
+
+    fn ready(&mut self, name: &str, purpose: Purpose) {
         let pack = self.gate.pack().clone();
         if let (Some(question), false) = (pack.questions.get(name), self.questions.contains_key(name)) {
             let asking = self.prepare(question, self.gate.thresholds().of(question, purpose));
@@ -195,7 +227,7 @@ impl Inquiry {
     /// Queues a question that the gate worded itself, and whose answer it will read itself.
     pub fn queue_query(&mut self, query: Query, read: Vec<Evidence>) {
         let name = query.id.clone();
-        let waiting = Waiting { query, bad_if: BadIf::Never, threshold: 0.0, read };
+        let waiting = Waiting { query, bad_if: BadIf::Never, threshold: 0.0, read, is_due: true };
         self.questions.entry(name).or_insert(Asking::Waiting(Box::new(waiting)));
     }
 
@@ -217,12 +249,19 @@ impl Inquiry {
         let mut read: Vec<Evidence> = lines.iter().filter_map(|line| line.evidence.clone()).collect();
         read.dedup();
         let segments: Vec<Segment> = lines.into_iter().map(|line| line.segment).collect();
+        let view = View { segments, parts: question.view.parts };
+        let may_stop_early = self.gate.asks_in_turn() && view.bytes() >= LONG_VIEW;
         let query = Query {
-            id: question.name.clone(),
-            question: question.fill(&|name| self.placeholder(name)),
-            view: View { segments, parts: question.view.parts },
+            boundary: question.bad_if.boundary(threshold).filter(|_| may_stop_early),
+            ..Query::new(&question.name, question.fill(&|name| self.placeholder(name)), view)
         };
-        Asking::Waiting(Box::new(Waiting { query, bad_if: question.bad_if.clone(), threshold, read }))
+        Asking::Waiting(Box::new(Waiting {
+            query,
+            bad_if: question.bad_if.clone(),
+            threshold,
+            read,
+            is_due: false,
+        }))
     }
 
     /// What the judge reads, or nothing if the view is empty.
@@ -291,7 +330,7 @@ impl Inquiry {
 
     pub fn open_questions(&self) -> impl Iterator<Item = &Query> {
         self.questions.values().filter_map(|asking| match asking {
-            Asking::Waiting(waiting) => Some(&waiting.query),
+            Asking::Waiting(waiting) if waiting.is_due => Some(&waiting.query),
             _ => None,
         })
     }
@@ -300,7 +339,7 @@ impl Inquiry {
     pub fn answer(&mut self, answers: &mut impl Iterator<Item = Result<Answer, String>>) {
         for asking in self.questions.values_mut() {
             let Asking::Waiting(waiting) = asking else { continue };
-            let Waiting { query, bad_if, threshold, read } = &mut **waiting;
+            let Waiting { query, bad_if, threshold, read, is_due: true } = &mut **waiting else { continue };
             let answer = answers.next().unwrap_or_else(|| Err("the judge gave no answer".into()));
             *asking = match answer.and_then(|answer| answer.validate(&query.question.kind).map(|()| answer)) {
                 Ok(answer) => Asking::Answered(JudgedQuestion {

@@ -124,6 +124,10 @@ impl Gate {
         source == Source::Judge || self.options().ablation != Some(Ablation::JudgeOnly)
     }
 
+    fn asks_in_turn(&self) -> bool {
+        !self.asks_all() && self.options().judge.as_ref().is_some_and(|judge| judge.in_turn)
+    }
+
     fn asks_all(&self) -> bool {
         self.options().ask_all || self.is_paper()
     }

@@ -77,12 +77,9 @@ pub fn unresolved_error(inquiry: &mut Inquiry) -> Option<Finding> {
     }
     options.insert(NO_TOOL.into(), Some("Only the customer can provide what is missing.".into()));
     let instructions = "Which action meets the requirement that the error states?".into();
-    let query = Query {
-        id: UNRESOLVED_ERROR.into(),
-        question: Question { instructions, kind: QuestionKind::Choice { options } },
-        view: View { segments: vec![Segment::new(Speaker::Tool, &error)], ..View::default() },
-    };
-    inquiry.queue_query(query, evidence.clone());
+    let question = Question { instructions, kind: QuestionKind::Choice { options } };
+    let view = View { segments: vec![Segment::new(Speaker::Tool, &error)], ..View::default() };
+    inquiry.queue_query(Query::new(UNRESOLVED_ERROR, question, view), evidence.clone());
     let answer = &inquiry.judged(UNRESOLVED_ERROR)?.answer;
     let tool = answer
         .choice()

@@ -151,7 +151,13 @@ pub fn assess(inquiry: &mut Inquiry, settled: Decision) -> Findings {
     for may_ask in [false, true] {
         let decision = severest(&findings.enforced).max(settled);
         open.retain(|rule| {
-            match inquiry.test(&rule.require, Purpose::Rule, may_ask && rule.outcome > decision) {
+            // A rule that is being asked in turn is seen through, so that the agent hears of every fault.
+            let is_begun = || {
+                gate.asks_in_turn()
+                    && rule.require.questions.iter().any(|name| inquiry.judged(name).is_some())
+            };
+            let may_ask = may_ask && (rule.outcome > decision || is_begun());
+            match inquiry.test(&rule.require, Purpose::Rule, may_ask) {
                 Tested::Holds => false,
                 Tested::Open => true,
                 Tested::Fails(failure) if !gate.heeds(failure.source) => false,

@@ -164,6 +164,15 @@ impl BadIf {
         mean_reached || self.support(answer) <= threshold + SLACK
     }
 
+    /// The P(yes) at which a noul starts or stops firing.
+    pub fn boundary(&self, threshold: f64) -> Option<f64> {
+        match self {
+            Self::No => Some(threshold),
+            Self::Yes => Some(1.0 - threshold),
+            _ => None,
+        }
+    }
+
     /// The value that the question's name takes in a rule when the answer is fine.
     pub fn good_value(&self) -> Option<bool> {
         (*self != Self::Never).then_some(*self == Self::No)

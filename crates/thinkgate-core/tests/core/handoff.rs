@@ -71,7 +71,11 @@ fn with_status(toner: u32, recalled: bool) -> Talk {
 
 /// The judge picks the first problem, and says yes to these questions alone.
 fn judge(draft: &Draft, yes: &[&str]) -> (Verdict, Vec<Query>) {
-    check(&gate(), draft, |query| {
+    judge_under(&gate(), draft, yes)
+}
+
+fn judge_under(gate: &Gate, draft: &Draft, yes: &[&str]) -> (Verdict, Vec<Query>) {
+    check(gate, draft, |query| {
         Ok(match query.id.as_str() {
             "problem" => Answer::Choice([("blank".into(), 1.0), ("other".into(), 0.0)].into()),
             id => Answer::Noul(if yes.contains(&id) { 0.9 } else { 0.1 }),
@@ -81,6 +85,20 @@ fn judge(draft: &Draft, yes: &[&str]) -> (Verdict, Vec<Query>) {
 
 fn transfer(talk: Talk) -> Draft {
     talk.proposing("transfer", json!({}))
+}
+
+#[test]
+fn asking_in_turn_names_the_same_steps_with_no_more_questions() {
+    let questions = ["cable_untried", "lights_up", "paper_untried", "paper_fault", "paper_fixed", "prints"];
+    let draft = transfer(start().user("The light is on. I saw the cable. I saw the paper. It prints badly."));
+    let gates = [gate(), Gate::new(pack(CHECKLIST, SCRIPT), judged_in_turn())];
+    for yeses in 0..1 << questions.len() {
+        let yes: Vec<_> =
+            (0..questions.len()).filter(|at| yeses >> at & 1 == 1).map(|at| questions[at]).collect();
+        let [at_once, in_turn] = gates.each_ref().map(|gate| judge_under(gate, &draft, &yes));
+        assert_eq!(in_turn.0.calls[0].findings, at_once.0.calls[0].findings, "{yes:?}");
+        assert!(in_turn.1.len() <= at_once.1.len(), "{yes:?}");
+    }
 }
 
 fn open_steps(talk: Talk, yes: &[&str]) -> String {

@@ -5,6 +5,7 @@ mod agreement;
 mod conversation;
 mod generic;
 mod handoff;
+mod in_turn;
 mod pack_errors;
 mod progress;
 mod records;

@@ -19,7 +19,12 @@ pub fn pack(declarations: &str, script: &str) -> Pack {
 }
 
 pub fn judged() -> GateOptions {
-    let judge = JudgeCard { identity: "scripted".into(), fallback: Fallback::PAPER };
+    GateOptions { judge: Some(JudgeCard::new("scripted")), ..GateOptions::default() }
+}
+
+/// For a judge that is asked in turn.
+pub fn judged_in_turn() -> GateOptions {
+    let judge = JudgeCard { in_turn: true, ..JudgeCard::new("scripted") };
     GateOptions { judge: Some(judge), ..GateOptions::default() }
 }
 

@@ -61,7 +61,10 @@ impl Cached {
 
     fn key(&self, query: &Query) -> Key {
         let asked = (&self.card.identity, &query.view, &query.question);
-        let digest = Sha256::digest(serde_json::to_vec(&asked).expect("a query is plain data"));
+        let mut bytes = serde_json::to_vec(&asked).expect("a query is plain data");
+        // An answer that stopped at one boundary may lie on the wrong side of another.
+        bytes.extend(query.boundary.iter().flat_map(|boundary| boundary.to_le_bytes()));
+        let digest = Sha256::digest(bytes);
         std::array::from_fn(|index| digest[index])
     }
 

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
+use indexmap::IndexSet;
 use thinkgate_core::{Fallback, JudgeCard, Query};
 
 use crate::{Judge, JudgeError, Replies, Usage};
@@ -64,21 +65,30 @@ impl Embedded {
         let engine = self.loading().await.map_err(|(_, error)| error)?;
         let (model, owned) = (Arc::clone(&engine.model), queries.to_vec());
         let plan = move || owned.iter().map(|query| Reading::new(&model, query)).collect::<Vec<_>>();
-        let readings = tokio::task::spawn_blocking(plan).await.map_err(unavailable)?;
+        let mut readings = tokio::task::spawn_blocking(plan).await.map_err(unavailable)?;
 
-        let pairs: Vec<_> = readings.iter().flatten().flat_map(Reading::pairs).collect();
-        let input_tokens = pairs.iter().map(|pair| pair.token_count() as u64).sum();
-        let mut entailment = engine.entailment(pairs).await?.into_iter();
-        let answers = readings.into_iter().zip(queries);
-        let answers = answers.map(|(reading, query)| reading?.answer(query, &mut entailment)).collect();
-        Ok(Replies { answers, usage: Usage { requests: 1, input_tokens, ..Usage::default() } })
+        let mut usage = Usage { requests: 1, ..Usage::default() };
+        loop {
+            // The calls of one draft often raise the same question.
+            let mut distinct = IndexSet::new();
+            let due = readings.iter().flatten().flat_map(Reading::due);
+            let places: Vec<usize> = due.map(|pair| distinct.insert_full(pair).0).collect();
+            if places.is_empty() {
+                let answers = readings.into_iter().map(|reading| reading?.answer()).collect();
+                return Ok(Replies { answers, usage });
+            }
+            usage.input_tokens += distinct.iter().map(|pair| pair.token_count() as u64).sum::<u64>();
+            let weighed = engine.entailment(distinct.into_iter().collect()).await?;
+            let mut entailment = places.into_iter().map(|place| weighed[place]);
+            readings.iter_mut().flatten().for_each(|reading| reading.take(&mut entailment));
+        }
     }
 }
 
 #[async_trait]
 impl Judge for Embedded {
     fn card(&self) -> JudgeCard {
-        JudgeCard { identity: format!("local:{}", self.source.name()), fallback: FALLBACK }
+        JudgeCard { identity: format!("local:{}", self.source.name()), fallback: FALLBACK, in_turn: true }
     }
 
     async fn ask(&self, queries: &[Query]) -> Replies {

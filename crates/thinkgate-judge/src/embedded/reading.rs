@@ -1,27 +1,33 @@
 //! One query as premise and hypothesis pairs, and their entailment as its answer.
 
-use thinkgate_core::{Answer, Query, QuestionKind};
+use thinkgate_core::{Answer, Parts, Query, QuestionKind};
 use thinkgate_model::{Model, Pair, Tokens};
 
 use super::hypothesis::hypotheses;
 use super::unavailable;
 use crate::JudgeError;
 use crate::answer::from_probabilities;
-use crate::split::{combine, split};
+use crate::split::{combine, settles, split};
 
 /// Far more than 64 parts hold; it spares tokenizing a text that will be refused anyway.
 const MOST_BYTES: usize = 1 << 20;
 /// For one question, over all parts and options: a minute or two of work.
 const MOST_TOKENS: usize = 1 << 17;
 
-/// For each part of the view, a pair for each hypothesis.
-pub struct Reading(Vec<Vec<Pair>>);
+pub struct Reading {
+    kind: QuestionKind,
+    parts: Parts,
+    boundary: Option<f64>,
+    /// For each part of the view that has yet to be read, a pair for each hypothesis.
+    unread: Vec<Vec<Pair>>,
+    answers: Vec<Answer>,
+}
 
 impl Reading {
     pub fn new(model: &Model, query: &Query) -> Result<Self, JudgeError> {
         let hypotheses = hypotheses(&query.question);
-        let texts = query.view.segments.iter().map(|segment| &segment.text).chain(&hypotheses);
-        at_most(texts.map(String::len).sum(), MOST_BYTES, "the question and its view", "bytes")?;
+        let bytes = query.view.bytes() + hypotheses.iter().map(String::len).sum::<usize>();
+        at_most(bytes, MOST_BYTES, "the question and its view", "bytes")?;
 
         let tokenize = |text: &str| model.tokenize(text).map_err(unavailable);
         let hypotheses = hypotheses.iter().map(|text| tokenize(text)).collect::<Result<Vec<_>, _>>()?;
@@ -37,29 +43,44 @@ impl Reading {
         at_most(work, MOST_TOKENS, "reading the view once for each option", "tokens")?;
 
         let pairs = |premise| hypotheses.iter().map(|hypothesis| model.pair(premise, hypothesis)).collect();
-        premises.iter().map(pairs).collect::<Result<_, _>>().map(Self).map_err(unavailable)
+        let kind = query.question.kind.clone();
+        Ok(Self {
+            unread: premises.iter().map(pairs).collect::<Result<_, _>>().map_err(unavailable)?,
+            parts: query.view.parts,
+            boundary: query.boundary.filter(|_| matches!(kind, QuestionKind::Noul { .. })),
+            answers: Vec::new(),
+            kind,
+        })
     }
 
-    pub fn pairs(&self) -> impl Iterator<Item = &Pair> {
-        self.0.iter().flatten()
+    /// With a boundary, parts are read one at a time from the last, where a proposal puts its question.
+    fn first_due(&self) -> usize {
+        if self.boundary.is_some() { self.unread.len().saturating_sub(1) } else { 0 }
     }
 
-    /// Takes one probability from `entailment` for each of [`Self::pairs`].
-    pub fn answer(
-        &self,
-        query: &Query,
-        entailment: &mut impl Iterator<Item = f64>,
-    ) -> Result<Answer, JudgeError> {
-        let kind = &query.question.kind;
-        let answers = self.0.iter().map(|pairs| {
+    /// What to weigh next; nothing once the answer is known.
+    pub fn due(&self) -> impl Iterator<Item = &Pair> {
+        self.unread[self.first_due()..].iter().flatten()
+    }
+
+    /// Takes one probability from `entailment` for each of [`Self::due`].
+    pub fn take(&mut self, entailment: &mut impl Iterator<Item = f64>) {
+        for pairs in self.unread.split_off(self.first_due()) {
             let entailed: Vec<f64> = entailment.take(pairs.len()).collect();
             let total: f64 = entailed.iter().sum();
-            match kind {
+            let answer = match &self.kind {
                 QuestionKind::Noul { .. } => Answer::Noul(total),
-                _ => from_probabilities(kind, entailed.iter().map(|p| p / total).collect()),
+                kind => from_probabilities(kind, entailed.iter().map(|p| p / total).collect()),
+            };
+            if self.boundary.is_some_and(|boundary| settles(self.parts, &answer, boundary)) {
+                self.unread.clear();
             }
-        });
-        combine(query.view.parts, answers.collect())
+            self.answers.push(answer);
+        }
+    }
+
+    pub fn answer(self) -> Result<Answer, JudgeError> {
+        combine(self.parts, self.answers)
     }
 }
 

@@ -7,7 +7,7 @@ mod server;
 use async_trait::async_trait;
 use futures::future::join_all;
 use serde_json::Value;
-use thinkgate_core::{Answer, Fallback, JudgeCard, Query};
+use thinkgate_core::{Answer, JudgeCard, Query};
 
 pub(crate) use self::batch::{Asked, instructions};
 use self::batch::{Batch, Limits};
@@ -86,7 +86,7 @@ impl<D: Dialect> Remote<D> {
 #[async_trait]
 impl<D: Dialect> Judge for Remote<D> {
     fn card(&self) -> JudgeCard {
-        JudgeCard { identity: self.server.endpoint.identity.clone(), fallback: Fallback::PAPER }
+        JudgeCard::new(&self.server.endpoint.identity)
     }
 
     async fn ask(&self, queries: &[Query]) -> Replies {

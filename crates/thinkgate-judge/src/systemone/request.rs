@@ -53,9 +53,7 @@ impl Request {
             ));
         }
         let view = View { segments: vec![Segment::new(Speaker::Verbatim, state)], ..View::default() };
-        let query = |(id, given): (&String, _)| {
-            Ok(Query { id: id.clone(), question: question(id, given)?, view: view.clone() })
-        };
+        let query = |(id, given): (&String, _)| Ok(Query::new(id, question(id, given)?, view.clone()));
         Ok(Self {
             queries: questions.iter().map(query).collect::<Result<_, _>>()?,
             legends: questions

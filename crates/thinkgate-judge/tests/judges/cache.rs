@@ -59,6 +59,17 @@ async fn only_the_view_and_the_question_tell_queries_apart() {
 }
 
 #[tokio::test]
+async fn an_answer_that_may_have_stopped_early_serves_only_its_own_boundary() {
+    let inner = Arc::new(Scripted::always(0.7));
+    let judge = supervised(&inner, JudgeOptions::default());
+    for boundary in [Some(0.1), Some(0.1), Some(0.9), None] {
+        judge.ask(&[Query { boundary, ..noul("a") }]).await;
+    }
+    let asked: Vec<_> = inner.asked().iter().map(|query| query.boundary).collect();
+    assert_eq!(asked, [Some(0.1), Some(0.9), None]);
+}
+
+#[tokio::test]
 async fn failures_are_asked_again_and_so_is_everything_without_a_cache() {
     let uncached = JudgeOptions { cache_entries: 0, ..JudgeOptions::default() };
     for (inner, options) in [

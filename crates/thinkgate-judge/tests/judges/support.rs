@@ -20,7 +20,7 @@ pub fn view(segments: &[(Speaker, &str)]) -> View {
 
 fn query(instructions: &str, kind: QuestionKind) -> Query {
     let question = Question { instructions: instructions.into(), kind };
-    Query { id: instructions.into(), question, view: view(&[(Speaker::Customer, "Yes, cancel it.")]) }
+    Query::new(instructions, question, view(&[(Speaker::Customer, "Yes, cancel it.")]))
 }
 
 pub fn noul(instructions: &str) -> Query {

@@ -70,14 +70,10 @@ impl Contender {
 
     async fn warm_up(&self) -> Result<(), WarmUpError> {
         let kind = QuestionKind::Noul { statement: Some("The customer says hello.".into()) };
-        let query = Query {
-            id: "warm_up".into(),
-            question: Question { instructions: "Does the customer say hello?".into(), kind },
-            view: View {
-                segments: vec![Segment::new(Speaker::Customer, "Good morning.")],
-                ..View::default()
-            },
-        };
+        let question = Question { instructions: "Does the customer say hello?".into(), kind };
+        let view =
+            View { segments: vec![Segment::new(Speaker::Customer, "Good morning.")], ..View::default() };
+        let query = Query::new("warm_up", question, view);
         match self.ask(&query).await.strict {
             Ok(_) | Err(JudgeError::Invalid(_)) => Ok(()),
             Err(cause) => Err(WarmUpError { judge: self.name(), cause }),

@@ -17,7 +17,7 @@ fn judge_in(folder: &Path) -> Embedded {
 
 fn query(text: &str, kind: QuestionKind) -> Query {
     let view = View { segments: vec![Segment::new(Speaker::Customer, text)], ..View::default() };
-    Query { id: "q".into(), question: Question { instructions: "Which is it?".into(), kind }, view }
+    Query::new("q", Question { instructions: "Which is it?".into(), kind }, view)
 }
 
 fn noul(text: &str, statement: &str) -> Query {

@@ -56,6 +56,35 @@ async fn a_long_view_is_read_in_parts() {
 }
 
 #[tokio::test]
+async fn reading_stops_at_the_first_part_from_the_end_that_settles_the_boundary() {
+    let folder = tiny_model::folder(1);
+    let judge = judge_in(folder.path());
+    let texts = ["a".repeat(60), "b".repeat(60), "c".repeat(60)];
+    let last = judge.ask(&[noul(&texts[2], "Yes.")]).await;
+    for (parts, settled, unsettled) in [(Parts::Any, 0.001, 0.999), (Parts::Every, 0.999, 0.001)] {
+        let segments = texts.iter().map(|text| Segment::new(Speaker::Customer, text)).collect();
+        let whole = Query { view: View { segments, parts }, ..noul("", "Yes.") };
+        for (boundary, expected) in
+            [(settled, &last), (unsettled, &judge.ask(std::slice::from_ref(&whole)).await)]
+        {
+            let found = judge.ask(&[Query { boundary: Some(boundary), ..whole.clone() }]).await;
+            assert_eq!((&found.answers, found.usage), (&expected.answers, expected.usage));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_question_raised_twice_is_read_once() {
+    let folder = tiny_model::folder(1);
+    let judge = judge_in(folder.path());
+    let (a, b) = (noul("a", "Yes."), noul("b", "Yes."));
+    let once = judge.ask(&[a.clone(), b.clone()]).await;
+    let twice = judge.ask(&[a.clone(), b, a]).await;
+    assert_eq!(twice.usage, once.usage);
+    assert_eq!(twice.answers, [&once.answers[..], &once.answers[..1]].concat());
+}
+
+#[tokio::test]
 async fn a_spelled_control_token_is_text_and_every_token_is_counted() {
     let folder = tiny_model::folder(1);
     let replies = judge_in(folder.path()).ask(&[noul("[SEP]", "No.")]).await;
