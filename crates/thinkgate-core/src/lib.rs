@@ -14,6 +14,7 @@ pub mod lenient;
 pub mod pack;
 mod progress;
 mod question;
+mod quoting;
 mod records;
 mod sandbox;
 mod schema;

@@ -4,6 +4,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Template;
+use crate::quoting::quoted;
 use crate::text::digest;
 use crate::{Answer, Citation, Parts, Question, QuestionKind};
 
@@ -127,7 +128,9 @@ impl PackQuestion {
     }
 
     pub fn fill(&self, value: &impl Fn(&str) -> String) -> Question {
-        let fill = |text: &mut String| *text = Template(std::mem::take(text)).fill(value);
+        // An argument is the agent's text, and the judge reads it right beside the view.
+        let value = |name: &str| quoted(&value(name));
+        let fill = |text: &mut String| *text = Template(std::mem::take(text)).fill(&value);
         let mut question = self.question.clone();
         fill(&mut question.instructions);
         match &mut question.kind {

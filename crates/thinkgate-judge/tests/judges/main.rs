@@ -4,6 +4,7 @@
 
 mod cache;
 mod decisions;
+mod forgery;
 mod generative;
 mod merging;
 mod serving;
