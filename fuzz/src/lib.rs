@@ -5,3 +5,4 @@ extern crate self as thinkgate_eval;
 #[path = "../../crates/thinkgate-eval/src/episode/mod.rs"]
 pub mod episode;
 pub mod invariants;
+pub mod mutator;

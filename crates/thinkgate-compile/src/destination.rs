@@ -88,7 +88,7 @@ impl Destination {
 
     fn text(&self, name: &str) -> Result<Option<String>, FileError> {
         let path = self.folder.join(name);
-        path.exists().then(|| Ok(read_text(&path)?.replace("\r\n", "\n"))).transpose()
+        path.exists().then(|| read_text(&path)).transpose()
     }
 
     /// The inner error says why the edits and the new files do not go together.

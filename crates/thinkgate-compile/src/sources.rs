@@ -81,6 +81,6 @@ fn read(path: &Path) -> Result<String, FileError> {
         Ok(size) if size > MAX_BYTES => {
             Err(in_file(path, format!("the file has {size} bytes, and the limit is {MAX_BYTES}")))
         }
-        _ => Ok(read_text(path)?.replace("\r\n", "\n").replace('\r', "\n")),
+        _ => read_text(path),
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use miette::{Diagnostic, LabeledSpan, NamedSource, SourceCode};
 use serde::de::DeserializeOwned;
 
-use crate::text::{nearest, without_bom};
+use crate::text::{as_saved_on_unix, nearest, without_bom};
 
 /// serde's words, and the user's.
 const JARGON: [(&str, &str); 4] = [
@@ -142,11 +142,11 @@ impl Diagnostic for FileError {
     }
 }
 
-/// Reads a UTF-8 file without its byte order mark.
+/// Reads a UTF-8 file without its byte order mark, and with line feeds for its line ends.
 pub fn read_text(path: &std::path::Path) -> Result<String, FileError> {
     let text = std::fs::read_to_string(path);
     let text = text.map_err(|error| FileError::new(&path.display().to_string(), error.to_string()))?;
-    Ok(without_bom(&text).to_owned())
+    Ok(as_saved_on_unix(&text))
 }
 
 /// Reads a file and parses it, so that an error names the file and the place.

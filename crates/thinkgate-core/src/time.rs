@@ -1,44 +1,81 @@
 //! Instants as records and logs spell them.
 
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
+use jiff::civil::{DateTime, Time};
+use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::{rfc2822, temporal::DateTimeParser};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use crate::text::excerpt;
+
 /// Unix times above this are in milliseconds: as seconds they would lie after the year 5000.
 const LARGEST_UNIX_SECONDS: f64 = 1e11;
+/// A number in this range is far more likely a spreadsheet's day, or 20270131, than a time before 1974.
+const NOT_UNIX: std::ops::Range<f64> = 1e4..1e8;
 
 /// Spellings in which the month cannot be mistaken for the day.
-const DATE_TIMES: [&str; 2] = ["%Y/%m/%d %H:%M:%S", "%Y/%m/%d %H:%M"];
-const DATES: [&str; 7] =
-    ["%Y-%m-%d", "%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y"];
+const DATES: [&str; 9] = [
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%Y年%m月%d日",
+    "%B %d, %Y",
+    "%b %d, %Y",
+    "%d %B %Y",
+    "%d %b %Y",
+    "%d-%b-%Y",
+];
+const TIMES: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 
 /// Reads a date, a date and time, or a Unix time. One without an offset is in `zone`.
 pub fn instant(value: &Value, zone: &TimeZone) -> Result<Timestamp, String> {
     let parsed = match value {
         Value::String(text) => spelt(text.trim(), zone),
-        Value::Number(number) => number.as_f64().and_then(|unix| {
-            let milliseconds = if unix > LARGEST_UNIX_SECONDS { unix } else { unix * 1000.0 };
-            Timestamp::from_millisecond(milliseconds as i64).ok()
-        }),
+        Value::Number(number) => number.as_f64().and_then(unix),
         _ => None,
     };
-    parsed.ok_or_else(|| format!("{value} is not an unambiguous date; write it like 2027-01-31T09:30:00Z"))
+    let shown = || excerpt(&value.to_string(), 60);
+    parsed
+        .ok_or_else(|| format!("{} is not an unambiguous date; write it like 2027-01-31T09:30:00Z", shown()))
 }
 
-fn spelt(text: &str, zone: &TimeZone) -> Option<Timestamp> {
-    let in_zone = |civil: DateTime| zone.to_timestamp(civil).ok();
-    let date = |format| Date::strptime(format, text).ok().filter(|date| date.year() >= 1000);
+fn unix(number: f64) -> Option<Timestamp> {
+    let milliseconds = if number.abs() > LARGEST_UNIX_SECONDS { number } else { number * 1000.0 };
+    Timestamp::from_millisecond(milliseconds as i64).ok().filter(|_| !NOT_UNIX.contains(&number))
+}
+
+fn spelt(text: &str, local: &TimeZone) -> Option<Timestamp> {
     let with_offset = text.len() > "2027-01-31".len();
+    let zone_apart = || {
+        let (text, last_word) = text.rsplit_once(' ')?;
+        let zone = match last_word {
+            "UTC" | "GMT" => TimeZone::UTC,
+            offset => offset.starts_with(['+', '-']).then(|| zone(offset))??,
+        };
+        zone.to_timestamp(civil(text)?).ok()
+    };
     with_offset
         .then(|| text.parse().ok())
         .flatten()
-        .or_else(|| in_zone(text.parse().ok()?))
-        .or_else(|| text.strip_suffix(" UTC").and_then(|civil| spelt(civil, &TimeZone::UTC)))
+        .or_else(|| local.to_timestamp(civil(text)?).ok())
+        .or_else(zone_apart)
         .or_else(|| rfc2822::parse(text).ok().map(|zoned| zoned.timestamp()))
-        .or_else(|| in_zone(DATE_TIMES.iter().find_map(|format| DateTime::strptime(format, text).ok())?))
-        .or_else(|| in_zone(DATES.iter().find_map(date)?.into()))
+        .or_else(|| unix(text.parse().ok().filter(|number| *number >= NOT_UNIX.end)?))
+}
+
+fn civil(text: &str) -> Option<DateTime> {
+    let in_format = |format| {
+        let (parsed, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
+        let date = parsed.to_date().ok().filter(|date| date.year() >= 1000)?;
+        match text.get(length..)?.trim_start_matches([',', ' ']) {
+            "" => Some(date.into()),
+            rest => {
+                Some(date.to_datetime(TIMES.iter().find_map(|format| Time::strptime(format, rest).ok())?))
+            }
+        }
+    };
+    text.parse().ok().or_else(|| DATES.iter().find_map(in_format))
 }
 
 /// Reads an IANA name such as `Europe/Paris`, or an offset such as `-05:00`.
@@ -63,7 +100,14 @@ mod tests {
             json!("2024-05-15 07:00:00+02:00"),
             json!("2024-05-15 05:00:00 UTC"),
             json!("2024/05/15"),
+            json!("2024/05/15 00:00:00.000000"),
+            json!("2024-05-15 07:00:00 +0200"),
+            json!("2024.05.15"),
+            json!("2024年5月15日 0:00"),
             json!("May 15, 2024"),
+            json!("May 15, 2024, 12:00 AM"),
+            json!("15 May 2024 05:00:00.0 GMT"),
+            json!("1715749200"),
             json!("15 May 2024"),
             json!("Wed, 15 May 2024 05:00:00 GMT"),
             json!(1_715_749_200),
@@ -75,8 +119,11 @@ mod tests {
 
     #[test]
     fn ambiguous_dates_are_refused() {
-        for spelling in ["01/02/2024", "01/02/03", "1-2-24", "soon"] {
-            assert!(instant(&json!(spelling), &TimeZone::UTC).is_err(), "{spelling}");
+        let endless = format!("2024-05-15{}", " UTC".repeat(100_000));
+        let texts =
+            ["01/02/2024", "01/02/03", "1-2-24", "01.02.24", "2024", "2024-05-15 9:00 CST", "soon", &endless];
+        for spelling in texts.map(Value::from).into_iter().chain([json!(20_240_515), json!(45_427)]) {
+            assert!(instant(&spelling, &TimeZone::UTC).unwrap_err().len() < 200, "{spelling}");
         }
     }
 }

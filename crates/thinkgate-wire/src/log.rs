@@ -21,13 +21,15 @@ pub struct Log {
     /// one answer over several items, and Anthropic puts several results in one message.
     pub origins: Vec<usize>,
     /// The tool list, if a whole request was logged.
-    pub tools: Option<Json>,
+    pub tools: Option<Toolset>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum LogError {
     #[error("{0}")]
     Json(#[from] serde_json::Error),
+    #[error("it is empty")]
+    Empty,
     #[error("expected a list of messages, or an object with `messages` or `input`")]
     NoMessages,
     #[error("message {index}: {cause}")]
@@ -45,7 +47,9 @@ struct LoggedRequest {
     messages: Option<TextOr<Json>>,
     /// A Responses answer logged beside its `input`.
     output: Option<Json>,
-    tools: Option<Json>,
+    tools: Option<Toolset>,
+    context: Option<Map<String, Value>>,
+    request_review: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -60,20 +64,7 @@ struct Shape {
 /// Reads a list of Chat Completions messages, Anthropic messages or Responses items, or a request
 /// that holds one. Each entry's format is told from its shape.
 pub fn read_log(json: &str) -> Result<Log, LogError> {
-    let json = without_bom(json).trim();
-    let request = match json.starts_with('[') {
-        true => LoggedRequest { messages: Some(serde_json::from_str(json)?), ..LoggedRequest::default() },
-        false => serde_json::from_str(json)?,
-    };
-    let mut entries = match request.messages.ok_or(LogError::NoMessages)? {
-        TextOr::Text(text) => vec![user_message(&text)],
-        TextOr::List(entries) => entries,
-    };
-    if let Some(output) = request.output.filter(|output| output.get().starts_with('[')) {
-        entries.extend(serde_json::from_str::<Vec<Json>>(output.get())?);
-    }
-    let entries: Vec<&RawValue> = entries.iter().map(Box::as_ref).collect();
-    Ok(Log { tools: request.tools, ..read_entries(request.system.as_deref(), &entries)? })
+    LoggedRequest::parse(json)?.take_log()
 }
 
 /// Reads a log whose last message is a draft. An object can also give `context` and `request_review`.
@@ -81,19 +72,37 @@ pub fn read_draft(
     json: &str,
     open: impl FnOnce(Conversation) -> Result<Draft, DraftError>,
 ) -> Result<Draft, LogError> {
-    #[derive(Default, Deserialize)]
-    struct Circumstances {
-        tools: Option<Toolset>,
-        context: Option<Map<String, Value>>,
-        request_review: Option<bool>,
-    }
-    let json = without_bom(json).trim_start();
-    let mut draft = open(read_log(json)?.conversation)?;
-    let given = if json.starts_with('{') { serde_json::from_str(json)? } else { Circumstances::default() };
-    draft.tools = given.tools;
-    draft.request_review = given.request_review.unwrap_or_default();
-    draft.add_context(given.context.unwrap_or_default());
+    let mut request = LoggedRequest::parse(json)?;
+    let log = request.take_log()?;
+    let mut draft = open(log.conversation)?;
+    draft.tools = log.tools;
+    draft.request_review = request.request_review.unwrap_or_default();
+    draft.add_context(request.context.unwrap_or_default());
     Ok(draft)
+}
+
+impl LoggedRequest {
+    fn parse(json: &str) -> Result<Self, LogError> {
+        // Blank lines in front stay, so that an error's line is the file's.
+        let json = without_bom(json).trim_end();
+        match json.trim_start().chars().next() {
+            None => Err(LogError::Empty),
+            Some('[') => Ok(Self { messages: Some(serde_json::from_str(json)?), ..Self::default() }),
+            Some(_) => Ok(serde_json::from_str(json)?),
+        }
+    }
+
+    fn take_log(&mut self) -> Result<Log, LogError> {
+        let mut entries = match self.messages.take().ok_or(LogError::NoMessages)? {
+            TextOr::Text(text) => vec![user_message(&text)],
+            TextOr::List(entries) => entries,
+        };
+        if let Some(output) = self.output.take().filter(|output| output.get().starts_with('[')) {
+            entries.extend(serde_json::from_str::<Vec<Json>>(output.get())?);
+        }
+        let entries: Vec<&RawValue> = entries.iter().map(Box::as_ref).collect();
+        Ok(Log { tools: self.tools.take(), ..read_entries(self.system.as_deref(), &entries)? })
+    }
 }
 
 /// A bare list of entries.

@@ -35,11 +35,16 @@ pub fn hold(input: &[u8]) {
         // Raw arguments keep the line ends that they were written with.
         let outline = |entries: &[Result<Episode, Broken>]| -> Vec<_> {
             let sizes = |episode: &Episode| (episode.id.clone(), episode.conversation.messages().len());
-            entries.iter().map(|entry| entry.as_ref().map(sizes).map_err(|broken| broken.place.clone())).collect()
+            entries
+                .iter()
+                .map(|entry| entry.as_ref().map(sizes).map_err(|broken| broken.place.clone()))
+                .collect()
         };
         assert_eq!(outline(&read(as_saved_on_windows(text).as_bytes())), outline(&entries));
         match read_draft(text, |conversation| Draft::new(conversation, Timestamp::UNIX_EPOCH)) {
-            Ok(draft) => assert_eq!(&read_log(text).expect("a draft is a log").conversation, draft.conversation()),
+            Ok(draft) => {
+                assert_eq!(&read_log(text).expect("a draft is a log").conversation, draft.conversation())
+            }
             Err(error) => assert!(!error.to_string().is_empty()),
         }
     }

@@ -21,7 +21,10 @@ pub fn hold(input: &[u8]) {
             let settle = |rule: &Expression| rule.assess(&mut |term| standing_of(term, seed, Some(answer))).0;
             let settled = settle(&rule);
             assert_eq!(settled == Standing::Holds, as_written(&source, seed, answer));
-            assert!(standing == Standing::Open || standing == settled, "a question that matters is not asked");
+            assert!(
+                standing == Standing::Open || standing == settled,
+                "a question that matters is not asked"
+            );
             assert!(negated.as_ref().is_none_or(|negated| settle(negated) != settled));
         }
     }

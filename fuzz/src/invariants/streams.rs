@@ -29,7 +29,11 @@ pub fn hold(input: &[u8]) {
 
         let revised = read(StreamReader::new(format), [input]).1.and_then(Completion::detach_from_addition);
         if let Ok(revised) = revised {
-            assert_eq!(calls(format, &revised.into_bytes()), Some(message.calls), "a revision's calls changed");
+            assert_eq!(
+                calls(format, &revised.into_bytes()),
+                Some(message.calls),
+                "a revision's calls changed"
+            );
         }
     }
 }

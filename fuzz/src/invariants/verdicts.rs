@@ -15,7 +15,9 @@ pub fn hold(gate: &Gate, draft: &Draft) {
     for part in verdict.parts() {
         assert_eq!(part.findings.is_empty(), part.decision == Decision::Pass);
         let is_enforced = part.trigger == Trigger::Write && !gate.is_shadow();
-        let has_failed = |failed: &FailedCheck| !gate.pack().rules.iter().any(|rule| rule.shadow) && !failed.cause.is_empty();
+        let has_failed = |failed: &FailedCheck| {
+            !gate.pack().rules.iter().any(|rule| rule.shadow) && !failed.cause.is_empty()
+        };
         if is_enforced && part.failed_checks.iter().any(has_failed) {
             assert_ne!(part.decision, Decision::Pass, "a write passed though a check failed");
         }
@@ -52,7 +54,11 @@ fn answer(query: &Query) -> Answer {
     match &query.question.kind {
         QuestionKind::Noul { .. } => Answer::Noul(picked(0, 2)),
         QuestionKind::Choice { options } => Answer::Choice(
-            options.keys().enumerate().map(|(index, name)| (name.clone(), picked(index, options.len()))).collect(),
+            options
+                .keys()
+                .enumerate()
+                .map(|(index, name)| (name.clone(), picked(index, options.len())))
+                .collect(),
         ),
         QuestionKind::Score { levels } => {
             Answer::Score((0..levels.len()).map(|index| picked(index, levels.len())).collect())

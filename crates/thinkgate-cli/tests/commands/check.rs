@@ -50,7 +50,7 @@ fn the_context_option_wins_over_the_files() {
 #[test]
 fn unusable_input_exits_with_2_and_names_the_cause() {
     for (text, options, cause) in [
-        ("", "--json", "draft.json: EOF"),
+        ("", "--json", "draft.json: it is empty"),
         ("[]", "--json", "draft.json: there are no messages"),
         (r#"[{"role": "user", "content": "Hi"}]"#, "--json", "message 0 has the role `user`"),
         (r#"[{"role": "robot"}]"#, "--json", "message 0: unknown variant `robot`"),

@@ -10,7 +10,7 @@ use thinkgate::finding_id::NOT_AGREED;
 use thinkgate::judge::{Judge, Scripted};
 use thinkgate::{Checker, Conversation, Decision, FileError, Finding, Gate, GateOptions, Pack, Verdict};
 
-use file::Case;
+pub use file::{Case, load};
 pub use script::Script;
 
 /// How one case went. Findings in shadow count, so that putting a rule in shadow breaks no case.

@@ -10,7 +10,7 @@ use thinkgate::text::without_bom;
 use thinkgate::{Message, Role, ToolCall};
 
 use super::label::Gold;
-use super::{Episode, Tokens, logged, python_call, text_of};
+use super::{Episode, Tokens, logged, number, python_call, text_of};
 
 #[derive(Deserialize)]
 struct Run {
@@ -79,9 +79,10 @@ fn step(events: &[Value], messages: &mut Vec<Message>) {
 }
 
 fn total(counts: &Value) -> u64 {
-    counts
-        .as_array()
-        .map_or_else(|| counts.as_u64().unwrap_or_default(), |inner| inner.iter().map(total).sum())
+    counts.as_array().map_or_else(
+        || number::whole(counts).unwrap_or_default(),
+        |inner| inner.iter().map(total).fold(0, u64::saturating_add),
+    )
 }
 
 /// The ids that the score file of `X_result.json` lists as failed. It is looked for beside the
@@ -102,11 +103,15 @@ pub fn failures_beside(results: &Path) -> io::Result<Option<HashSet<String>>> {
         id: Option<String>,
         valid: Option<bool>,
     }
-    let unreadable = |error: &dyn std::error::Error| io::Error::other(format!("{}: {error}", path.display()));
+    let unreadable = |error: &dyn std::fmt::Display| io::Error::other(format!("{}: {error}", path.display()));
     let text = std::fs::read_to_string(&path).map_err(|error| unreadable(&error))?;
     let scores: Result<Vec<Score>, _> =
         serde_json::Deserializer::from_str(without_bom(&text)).into_iter().collect();
-    let failed =
-        scores.map_err(|error| unreadable(&error))?.into_iter().filter(|score| score.valid != Some(true));
+    let scores = scores.map_err(|error| unreadable(&error))?;
+    // An episode that it does not list counts as solved.
+    if scores.is_empty() {
+        return Err(unreadable(&"it is empty"));
+    }
+    let failed = scores.into_iter().filter(|score| score.valid != Some(true));
     Ok(Some(failed.filter_map(|score| score.id).collect()))
 }

@@ -22,11 +22,11 @@ pub enum Label {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(expecting = "a label object")]
 pub struct CallLabel {
+    #[serde(deserialize_with = "super::number::index")]
     pub message_index: usize,
     /// Without it, the label is for the whole message.
     pub tool_call_id: Option<String>,
-    #[serde(default)]
-    pub label: Label,
+    pub label: Option<Label>,
     pub errored: Option<bool>,
     pub caveat: Option<Value>,
 }
@@ -36,7 +36,7 @@ impl CallLabel {
         match self {
             Self { errored: Some(true), .. } => Label::Errored,
             Self { caveat: Some(caveat), .. } if caveat != false && caveat != "" => Label::Caveat,
-            Self { label, .. } => *label,
+            Self { label, .. } => label.unwrap_or_default(),
         }
     }
 }

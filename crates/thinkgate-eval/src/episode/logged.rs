@@ -9,18 +9,20 @@ use thinkgate::Toolset;
 use thinkgate_wire::{Log, LogError, read_entries, read_log};
 
 use super::entries::Entry;
-use super::{CallLabel, Episode, Tokens, bfcl, is_full_reward, tau, text_of};
+use super::{CallLabel, Episode, Tokens, bfcl, is_full_reward, number, tau, text_of};
 
 #[derive(Default, Deserialize)]
 #[serde(expecting = "a list of messages, or an object with `messages`")]
 struct Logged<'a> {
     id: Option<Value>,
     task_id: Option<Value>,
+    #[serde(default, deserialize_with = "number::reward")]
     reward: Option<f64>,
     now: Option<Value>,
     context: Option<Map<String, Value>>,
     labels: Option<Vec<CallLabel>>,
     usage: Option<Tokens>,
+    #[serde(default, deserialize_with = "number::count")]
     sent_back: Option<u64>,
     #[serde(borrow)]
     messages: Option<Vec<&'a RawValue>>,
@@ -72,6 +74,7 @@ pub fn episode(entry: &Entry) -> Result<Option<Episode>, String> {
     episode.only_last = logged.verdict.is_some() || logged.not_checked.is_some();
     (episode.context, episode.sent_back) = (logged.context, logged.sent_back);
     (episode.labels, episode.tools) = (logged.labels.unwrap_or_default(), logged.tools);
+    episode.check_labels()?;
     Ok(Some(episode))
 }
 

@@ -4,15 +4,17 @@ mod bfcl;
 mod entries;
 mod label;
 mod logged;
+mod number;
 mod python_call;
 mod tau;
 
 use std::io::{self, BufRead};
+use std::ops::Range;
 use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
 use serde_json::{Map, Value};
-use thinkgate::{Conversation, Toolset};
+use thinkgate::{Conversation, Role, Toolset};
 
 pub use label::{CallLabel, Gold, GoldAction, Label};
 
@@ -84,6 +86,40 @@ impl Episode {
         text_of(&self.id)
     }
 
+    /// The given label of one call, or with an empty `call_id`, of the message's text.
+    pub fn label(&self, position: usize, call_id: &str) -> Option<Label> {
+        let is_own = |label: &&CallLabel| {
+            self.logged_at(position).contains(&label.message_index)
+                && label.tool_call_id.as_ref().is_none_or(|id| id == call_id)
+        };
+        self.labels.iter().find(is_own).map(CallLabel::counts_as)
+    }
+
+    /// In the Responses format, one message spans the logged items up to the next.
+    fn logged_at(&self, position: usize) -> Range<usize> {
+        let Some(&start) = self.origins.get(position) else { return 0..0 };
+        start..self.origins.get(position + 1).map_or(usize::MAX, |next| (*next).max(start + 1))
+    }
+
+    /// A label on nothing that the agent wrote would be lost, and is the sign of counting from 1.
+    fn check_labels(&self) -> Result<(), String> {
+        for CallLabel { message_index: index, tool_call_id: id, .. } in &self.labels {
+            let position = self.origins.partition_point(|start| start <= index).checked_sub(1);
+            let message = position.map(|position| &self.conversation.messages()[position]);
+            let Some(message) = message.filter(|message| message.role == Role::Assistant) else {
+                return Err(format!(
+                    "a label is for message {index}, which is not the agent's; count from 0"
+                ));
+            };
+            if let Some(id) =
+                id.as_ref().filter(|id| !id.is_empty() && message.calls.iter().all(|call| call.id != **id))
+            {
+                return Err(format!("a label is for the call `{id}`, which is not in message {index}"));
+            }
+        }
+        Ok(())
+    }
+
     pub fn task_name(&self) -> String {
         self.task.clone().unwrap_or_else(|| self.name())
     }
@@ -92,7 +128,8 @@ impl Episode {
 /// From a `usage` object of any of the three APIs.
 impl From<Value> for Tokens {
     fn from(usage: Value) -> Self {
-        let count = |names: [&str; 2]| names.iter().find_map(|name| usage[name].as_u64()).unwrap_or_default();
+        let count =
+            |names: [&str; 2]| names.iter().find_map(|name| number::whole(&usage[name])).unwrap_or_default();
         Self {
             input: count(["input_tokens", "prompt_tokens"]),
             output: count(["output_tokens", "completion_tokens"]),

@@ -85,7 +85,7 @@ pub async fn replay(checker: &Checker, episode: Episode) -> Result<Replayed, Str
         let draft = draft_of(checker, &episode, episode.conversation.prefix(position + 1))?;
         let thinkgate::Checked { verdict, usage, .. } = checker.check(&draft).await;
         let label = |entry| label_of(&episode, catalogue, &history, entry);
-        let reply = verdict.reply.iter().map(|_| given_label(&episode, position, "").unwrap_or_default());
+        let reply = verdict.reply.iter().map(|_| episode.label(position, "").unwrap_or_default());
         let labels: Vec<_> = own_calls.map(label).chain(reply).collect();
         if !labels.is_empty() {
             used_clock |= known_time(checker, &episode, draft.conversation()).is_none();
@@ -130,7 +130,7 @@ fn known_time(checker: &Checker, episode: &Episode, conversation: &Conversation)
 fn label_of(episode: &Episode, catalogue: &Catalogue, history: &History, call_number: usize) -> Label {
     let Some(entry) = history.entry(call_number) else { return Label::Unknown };
     let (call, role) = (entry.call(), catalogue.roles.get(&entry.call().name));
-    match (given_label(episode, entry.message_index(), &call.id), &episode.gold, role) {
+    match (episode.label(entry.message_index(), &call.id), &episode.gold, role) {
         (Some(label), ..) => label,
         _ if role == Some(&Trigger::Read) => Label::Unknown,
         _ if entry.outcome() == Outcome::Failed => Label::Errored,
@@ -138,16 +138,6 @@ fn label_of(episode: &Episode, catalogue: &Catalogue, history: &History, call_nu
         (None, Some(gold), Some(role)) => gold.label(call, *role, episode.solved),
         _ => Label::Unknown,
     }
-}
-
-/// Call ids get reused, so a label must also be for this message. In the Responses format, one
-/// message spans the logged items up to the next.
-fn given_label(episode: &Episode, position: usize, call_id: &str) -> Option<Label> {
-    let start = *episode.origins.get(position)?;
-    let end = episode.origins.get(position + 1).map_or(usize::MAX, |next| (*next).max(start + 1));
-    let mut own = episode.labels.iter().filter(|label| (start..end).contains(&label.message_index));
-    let label = own.find(|label| label.tool_call_id.as_ref().is_none_or(|id| id == call_id))?;
-    Some(label.counts_as())
 }
 
 impl Replayed {

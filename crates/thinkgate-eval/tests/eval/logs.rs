@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use thinkgate_eval::episode::LogFile;
+use thinkgate_eval::episode::{Label, LogFile};
 
 use crate::support::*;
 
@@ -67,6 +67,39 @@ async fn a_broken_line_costs_only_itself_wherever_it_stands() {
 async fn a_mistake_in_a_document_is_placed_on_its_line() {
     assert_eq!(outline("\n[\n\n  {\"role\": \"user\"},\n  {\"role\" 1}\n]").await, ["broken log:5"]);
     assert_eq!(outline(format!("[\n{},\n{{}}\n]", episode(1))).await, ["1", "broken log:3"]);
+}
+
+#[tokio::test]
+async fn numbers_are_read_as_data_frames_and_spreadsheets_write_them() {
+    for (one, reward) in [(json!(1), json!(true)), (json!(1.0), json!(1.0)), (json!("1"), json!("1.0"))] {
+        let mut logged = episode(1);
+        logged["labels"] =
+            json!([{"message_index": one, "label": "correct"}, {"message_index": 1, "label": null}]);
+        (logged["usage"], logged["sent_back"], logged["reward"]) =
+            (json!({"input_tokens": one}), one, reward);
+        let read = read(log(&[logged])).await.remove(0).unwrap();
+        assert_eq!(
+            (read.label(1, "c"), read.tokens.unwrap().input, read.sent_back, read.solved),
+            (Some(Label::Correct), 1, Some(1), Some(true))
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_label_that_fits_nothing_is_reported() {
+    for (label, cause) in [
+        (json!({"message_index": 2}), "a label is for message 2, which is not the agent's; count from 0"),
+        (
+            json!({"message_index": 1, "tool_call_id": "d"}),
+            "a label is for the call `d`, which is not in message 1",
+        ),
+        (json!({"message_index": 1.5}), "expected a whole number, found 1.5"),
+    ] {
+        let messages = [says("user", "Pay."), calls("pay", json!({})), result("paid")];
+        let broken =
+            read(log(&[json!({"messages": messages, "labels": [label]})])).await.remove(0).unwrap_err();
+        assert!(broken.cause.starts_with(cause), "{broken}");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -2,6 +2,8 @@
 
 mod calibration;
 mod cases;
+mod forgery;
+mod fuzzed;
 mod logs;
 mod mutants;
 mod native;

@@ -61,6 +61,16 @@ async fn bfcl_takes_its_rewards_from_the_score_file() {
 }
 
 #[tokio::test]
+async fn an_empty_score_file_solves_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let results = folder.path().join("shop_result.json");
+    std::fs::copy(fixture("bfcl/result/model/shop_result.json"), &results).unwrap();
+    std::fs::write(folder.path().join("shop_score.json"), "\n").unwrap();
+    let broken = read(LogFile::open(&results)).await.remove(0).unwrap_err();
+    assert!(broken.cause.ends_with("shop_score.json: it is empty"), "{broken}");
+}
+
+#[tokio::test]
 async fn a_score_file_alone_is_no_run() {
     let mut run = Run::new("scores");
     episodes(&fixture("bfcl/score/model/shop_score.json")).await.iter().for_each(|episode| run.add(episode));

@@ -67,6 +67,8 @@ fn a_failed_result_and_a_repeated_key_are_kept() {
 #[test]
 fn what_cannot_be_read_is_named() {
     for (log, error) in [
+        ("\u{feff}\r\n", "it is empty"),
+        ("\n\n[}", "expected value at line 3 column 2"),
         (r#"{"id": 1}"#, "expected a list of messages, or an object with `messages` or `input`"),
         (r#"[{"role": "user"}, {"type": "human", "content": "Hi"}]"#, "message 1: missing field `role`"),
         (
