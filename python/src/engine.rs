@@ -11,6 +11,7 @@ use thinkgate::store::Store;
 use thinkgate::{Checker, Profile, Settings, Trigger};
 use tokio::runtime::Runtime;
 
+use crate::chat::Chat;
 use crate::judge::PythonJudge;
 use crate::operations::{self, Failure};
 
@@ -43,8 +44,18 @@ impl Engine {
         py.detach(|| Self::open(options, ask)).map_err(|failure| failure.raise(py))
     }
 
-    fn request(&self, py: Python<'_>, operation: &str, review_id: &str, body: &str) -> PyResult<String> {
-        let run = || self.runtime()?.block_on(operations::run(&self.service, operation, review_id, body));
+    /// `chat` stands in for the body's `messages`.
+    fn request(
+        &self,
+        py: Python<'_>,
+        operation: &str,
+        review_id: &str,
+        body: &str,
+        chat: Option<&Chat>,
+    ) -> PyResult<String> {
+        let chat = chat.map(|chat| chat.0.clone());
+        let run =
+            || self.runtime()?.block_on(operations::run(&self.service, operation, review_id, body, chat));
         py.detach(run).map_err(|failure| failure.raise(py))
     }
 

@@ -1,6 +1,7 @@
 //! The native module of the thinkgate wheel. It speaks the JSON of the HTTP API, so one Python class
 //! serves a gate in this process and a remote one.
 
+mod chat;
 mod engine;
 mod judge;
 mod operations;
@@ -9,14 +10,30 @@ use std::ffi::OsString;
 
 use pyo3::prelude::*;
 
+use operations::Failure;
+
 #[pyfunction]
 fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| thinkgate_cli::run(arguments) as u8)
 }
 
+/// `draft` is a list of one message, or of the items of a Responses answer, as JSON.
+#[pyfunction]
+fn feedback_note(py: Python<'_>, draft: &str, feedback: &str) -> PyResult<String> {
+    let draft = thinkgate_wire::read_log(draft).map_err(|error| Failure::invalid(error).raise(py))?;
+    let calls: Vec<_> =
+        draft.conversation.messages().iter().flat_map(|message| message.calls.clone()).collect();
+    Ok(thinkgate_wire::feedback_note(&calls, feedback))
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("OPTIMISED", !cfg!(debug_assertions))?;
+    module.add("HELD_NOTICE", thinkgate_wire::HELD_NOTICE)?;
+    module.add_class::<chat::Chat>()?;
     module.add_class::<engine::Engine>()?;
+    module.add_function(wrap_pyfunction!(chat::read_chat, module)?)?;
+    module.add_function(wrap_pyfunction!(feedback_note, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

@@ -27,7 +27,7 @@ impl Failure {
         Self { kind: "setup", message: cause.to_string() }
     }
 
-    fn invalid(cause: impl Display) -> Self {
+    pub fn invalid(cause: impl Display) -> Self {
         Self { kind: "invalid_request", message: cause.to_string() }
     }
 
@@ -75,22 +75,23 @@ struct Body<'a> {
     wait: f64,
 }
 
-impl Body<'_> {
-    fn conversation(&mut self) -> Option<Conversation> {
-        self.messages.take().map(|log| log.conversation)
-    }
-}
-
-pub async fn run(service: &Service, operation: &str, id: &str, body: &str) -> Result<String, Failure> {
+pub async fn run(
+    service: &Service,
+    operation: &str,
+    id: &str,
+    body: &str,
+    chat: Option<Conversation>,
+) -> Result<String, Failure> {
     let mut body: Body<'_> = serde_json::from_str(body)?;
+    let conversation = chat.or(body.messages.take().map(|log| log.conversation));
     let review = match operation {
-        "check" => return check(service, body).await,
+        "check" => return check(service, body, conversation.unwrap_or_default()).await,
         "triage" => {
-            let triaged = service.checker().triage(&body.conversation().unwrap_or_default()).await;
+            let triaged = service.checker().triage(&conversation.unwrap_or_default()).await;
             return Ok(json!({"hint": triaged.map(|triaged| triaged.verdict.hint)}).to_string());
         }
         "claim" => {
-            let update = Update { conversation: body.conversation(), context: body.context, tools: None };
+            let update = Update { conversation, context: body.context, tools: None };
             let claim = Claim { token: body.claim_token, update, now: None };
             return Ok(serde_json::to_string(&service.claim(id, DEFAULT_AGENT, claim).await?)?);
         }
@@ -106,8 +107,7 @@ pub async fn run(service: &Service, operation: &str, id: &str, body: &str) -> Re
     Ok(serde_json::to_string(&view(&review))?)
 }
 
-async fn check(service: &Service, mut body: Body<'_>) -> Result<String, Failure> {
-    let conversation = body.conversation().unwrap_or_default();
+async fn check(service: &Service, body: Body<'_>, conversation: Conversation) -> Result<String, Failure> {
     let thread = body
         .conversation_id
         .map(|id| Thread::named(DEFAULT_AGENT, &id))

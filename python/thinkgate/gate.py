@@ -16,7 +16,8 @@ from thinkgate.results import Json, Release, Review, Verdict, read, review_from,
 Context = Mapping[str, Any]
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """An object that JSON lacks, as one that it has."""
     if getattr(value, "type", None) == "message" and hasattr(value, "stop_reason"):
         return {"role": value.role, "content": value.content}
     if hasattr(value, "model_dump"):
@@ -32,8 +33,14 @@ def _plain(value: Any) -> Any:
     raise InputError(f"a {type(value).__name__} cannot be written as JSON")
 
 
+_ENCODER = json.JSONEncoder(default=plain, separators=(",", ":"))
+
+
 def encode(value: Any) -> str:
-    return json.dumps(value, default=_plain, separators=(",", ":"))
+    try:
+        return _ENCODER.encode(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(str(error)) from error
 
 
 class BaseGate(ABC):

@@ -3,91 +3,112 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Awaitable, Callable, Sequence
-from itertools import islice
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
+from langgraph.constants import TAG_NOSTREAM
 from langgraph.runtime import Runtime
 from langgraph.types import Command, interrupt
 
 from thinkgate.errors import InputError, ReviewError
 from thinkgate.gate import BaseGate, Context
-from thinkgate.loop import OPENING_TURNS, Turn, hint_for, running
+from thinkgate.loop import Opening, Turn, ahint_for, hint_for, opening_of, running
 from thinkgate.results import Json, Release, Review, Verdict
 
 ToolResult = ToolMessage | Command[Any]
-_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+_ROLES = {
+    "human": "user",
+    "ai": "assistant",
+    "AIMessageChunk": "assistant",
+    "system": "system",
+    "tool": "tool",
+}
 _STORED = "thinkgate"
 _PASSED = ""
+_canonical = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 class GateMiddleware(AgentMiddleware[Any, Any]):
     """`context` is trusted data for the pack, or a function from LangGraph's runtime to it.
 
-    It adds no node to the graph. The thread's id is the conversation's.
+    It adds no node to the graph. The thread's id is the conversation's. `stream_mode="messages"` gets
+    each message whole, once it may stand; with `stream_drafts` it gets every token, even of a draft
+    that then goes back.
     """
 
     def __init__(
-        self, gate: BaseGate, context: Context | Callable[[Runtime[Any]], Context] | None = None
+        self,
+        gate: BaseGate,
+        context: Context | Callable[[Runtime[Any]], Context] | None = None,
+        *,
+        stream_drafts: bool = False,
     ) -> None:
         super().__init__()
         self._gate, self._context = gate, context
+        self._drafting = nullcontext if stream_drafts else _unstreamed
         self._schemas: dict[str, tuple[object, Json]] = {}
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        asked, turn = self._hinted(request), Turn(self._gate)
-        while not (settled := self._settle(request, turn, handler(_revised(asked, turn)))):
-            pass
-        return settled
+        asked, turn = _hinted(request, hint_for(self._gate, _opening(request))), Turn(self._gate)
+        while True:
+            with self._drafting():
+                response = handler(_revised(asked, turn))
+            if self._only_reads(_draft_of(response, turn)):
+                return response
+            if settled := self._settle(request, turn, response):
+                return settled
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        asked, turn = await asyncio.to_thread(self._hinted, request), Turn(self._gate)
+        asked, turn = _hinted(request, await ahint_for(self._gate, _opening(request))), Turn(self._gate)
         while True:
-            response = await handler(_revised(asked, turn))
+            with self._drafting():
+                response = await handler(_revised(asked, turn))
+            if self._only_reads(_draft_of(response, turn)):
+                return response
             if settled := await asyncio.to_thread(self._settle, request, turn, response):
                 return settled
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
     ) -> ToolResult:
-        leave = self._leave(request)
+        review_id = self._review_of(request)
+        if review_id == _PASSED:
+            return handler(request)
+        leave = self._leave(request, review_id)
         if not isinstance(leave, Release):
-            return leave or handler(request)
+            return leave
         with running(leave):
             return _explained(handler(_released(request, leave)), leave)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        leave = await asyncio.to_thread(self._leave, request)
+        review_id = self._review_of(request)
+        if review_id == _PASSED:
+            return await handler(request)
+        leave = await asyncio.to_thread(self._leave, request, review_id)
         if not isinstance(leave, Release):
-            return leave or await handler(request)
+            return leave
         with running(leave):
             return _explained(await handler(_released(request, leave)), leave)
 
     def _context_of(self, runtime: Any) -> Context | None:
         return self._context(runtime) if callable(self._context) else self._context
 
-    def _hinted(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        spoken = (message.text for message in request.messages if message.type == "human")
-        hint = hint_for(self._gate, tuple(islice(spoken, OPENING_TURNS)))
-        if not hint:
-            return request
-        own = request.system_message.content if request.system_message else ""
-        content = (
-            f"{own}\n\n{hint}".lstrip() if isinstance(own, str) else [*own, {"type": "text", "text": hint}]
-        )
-        return request.override(system_message=SystemMessage(content))
+    def _only_reads(self, draft: AIMessage) -> bool:
+        return self._gate.only_reads([call["name"] for call in draft.tool_calls])
 
     def _schema(self, tool: Any) -> Json:
         if isinstance(tool, dict):
@@ -100,11 +121,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         self, request: ModelRequest[Any], turn: Turn, response: ModelResponse[Any]
     ) -> ModelResponse[Any] | None:
         """The response to keep, or None if the model must be asked again."""
-        draft = next(message for message in response.result if isinstance(message, AIMessage))
-        if turn.note:
-            _drop_thinking(draft)
-        if self._gate.only_reads(call["name"] for call in draft.tool_calls):
-            return response
+        draft = _last_draft(response.result)
         thread = get_config().get("configurable", {}).get("thread_id")
         turn.conversation_id = None if thread is None else str(thread)
         turn.context, turn.tools = (
@@ -120,18 +137,19 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         _store(verdict, draft)
         return response
 
-    def _leave(self, request: ToolCallRequest) -> Release | ToolMessage | None:
-        """None for a call that passed; for any other, its release or its refusal."""
-        call = request.tool_call
-        if self._gate.only_reads([call["name"]]):
-            return None
-        messages = request.state["messages"]
-        draft = next(message for message in reversed(messages) if isinstance(message, AIMessage))
-        review_id = draft.response_metadata.get(_STORED, {}).get("calls", {}).get(_key(call))
+    def _review_of(self, request: ToolCallRequest) -> str | None:
+        """The id of the call's review, `_PASSED` if it needs none, or None if the gate never saw it."""
+        if self._gate.only_reads([request.tool_call["name"]]):
+            return _PASSED
+        ruled = _last_draft(request.state["messages"]).response_metadata.get(_STORED, {}).get("calls", {})
+        review_id: str | None = ruled.get(_key(request.tool_call))
+        return review_id
+
+    def _leave(self, request: ToolCallRequest, review_id: str | None) -> Release | ToolMessage:
+        """The release or the refusal of a call that did not pass."""
+        call, messages = request.tool_call, request.state["messages"]
         if review_id is None:
             return _refusal(call, "This call was added or changed after the policy check, so it did not run.")
-        if review_id == _PASSED:
-            return None
         try:
             if refusal := self._await_decision(self._gate.review(review_id), call):
                 return _refusal(call, refusal)
@@ -175,28 +193,63 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
                 raise ReviewError(f"approve, reject, or edit the arguments of `{review.name}`", "edit_fails")
 
 
+@contextmanager
+def _unstreamed() -> Iterator[None]:
+    """Keeps a model call out of the message stream. LangGraph sends what the node returns instead."""
+    config = var_child_runnable_config.get() or {}
+    token = var_child_runnable_config.set({**config, "tags": [*(config.get("tags") or []), TAG_NOSTREAM]})
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(token)
+
+
+def _opening(request: ModelRequest[Any]) -> Opening:
+    return opening_of(_text(message) for message in request.messages if message.type == "human")
+
+
+def _hinted(request: ModelRequest[Any], hint: str | None) -> ModelRequest[Any]:
+    if not hint:
+        return request
+    own = request.system_message.content if request.system_message else ""
+    content = f"{own}\n\n{hint}".lstrip() if isinstance(own, str) else [*own, {"type": "text", "text": hint}]
+    return request.override(system_message=SystemMessage(content))
+
+
+def _last_draft(messages: Sequence[BaseMessage]) -> AIMessage:
+    return next(message for message in reversed(messages) if isinstance(message, AIMessage))
+
+
+def _draft_of(response: ModelResponse[Any], turn: Turn) -> AIMessage:
+    draft = _last_draft(response.result)
+    if turn.note:
+        _drop_thinking(draft)
+    return draft
+
+
+def _text(message: BaseMessage) -> str:
+    return message.content if isinstance(message.content, str) else message.text
+
+
 def _chat(messages: Sequence[BaseMessage]) -> list[Json]:
-    converted = []
-    for message in messages:
-        role = (
-            _ROLES.get(message.type)
-            or getattr(message, "role", None)
-            or isinstance(message, AIMessage)
-            and "assistant"
-        )
-        if not role:
-            raise InputError(f"a message of type `{message.type}` cannot be checked")
-        content = message.content
-        entry: Json = {"role": role, "content": content if isinstance(content, str) else message.text}
-        if role == "assistant" and isinstance(message, AIMessage):
-            calls = [*message.tool_calls, *message.invalid_tool_calls]
-            entry["tool_calls"] = [
-                {"id": call["id"], "name": call["name"] or "", "arguments": call["args"]} for call in calls
-            ]
-        elif role == "tool" and isinstance(message, ToolMessage):
-            entry.update(tool_call_id=message.tool_call_id, status=message.status)
-        converted.append(entry)
-    return converted
+    return [_entry(message) for message in messages]
+
+
+def _entry(message: Any) -> Json:
+    """Goes by `type`, since `isinstance` is slow on Pydantic's classes and a history is long."""
+    role = _ROLES.get(message.type)
+    if role == "assistant":
+        calls = [
+            {"id": call["id"], "name": call["name"] or "", "arguments": call["args"]}
+            for call in message.tool_calls + message.invalid_tool_calls
+        ]
+        return {"role": role, "content": _text(message), "tool_calls": calls}
+    if role == "tool":
+        result = {"role": role, "content": _text(message), "tool_call_id": message.tool_call_id}
+        return result if message.status == "success" else result | {"is_error": True}
+    if role := role or getattr(message, "role", None):
+        return {"role": role, "content": _text(message)}
+    raise InputError(f"a message of type `{message.type}` cannot be checked")
 
 
 def _revised(request: ModelRequest[Any], turn: Turn) -> ModelRequest[Any]:
@@ -217,9 +270,7 @@ def _drop_thinking(draft: AIMessage) -> None:
 
 def _key(call: ToolCall) -> str:
     """Models reuse call ids, so a call is known by what it does."""
-    return hashlib.sha256(
-        json.dumps([call["name"], call["args"]], sort_keys=True, default=str).encode()
-    ).hexdigest()
+    return hashlib.sha256(_canonical([call["name"], call["args"]]).encode()).hexdigest()
 
 
 def _store(verdict: Verdict, draft: AIMessage) -> None:
@@ -227,7 +278,8 @@ def _store(verdict: Verdict, draft: AIMessage) -> None:
     calls: dict[str, str] = {}
     for call, ruled in zip(draft.tool_calls, verdict.calls, strict=False):
         if ruled.review_id or ruled.decision == "pass":
-            calls[_key(call)] = ruled.review_id or calls.get(_key(call), _PASSED)
+            key = _key(call)
+            calls[key] = ruled.review_id or calls.get(key, _PASSED)
     draft.response_metadata[_STORED] = {
         "decision": verdict.decision,
         "decision_id": verdict.decision_id,

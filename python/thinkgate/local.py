@@ -8,9 +8,9 @@ from datetime import datetime
 from functools import partial
 from typing import Literal
 
-from thinkgate._native import Engine
+from thinkgate._native import Engine, read_chat
 from thinkgate.errors import SetupError
-from thinkgate.gate import BaseGate, encode
+from thinkgate.gate import BaseGate, encode, plain
 from thinkgate.judge import Judge, ask_in_json
 from thinkgate.results import Json
 
@@ -55,10 +55,12 @@ class Gate(BaseGate):
         self._finalizer()
 
     def _send(self, operation: str, review_id: str, body: Json) -> str:
-        return self._engine.request(operation, review_id, encode(body))
+        chat = read_chat(body.get("messages"), plain)
+        rest = body | {"messages": None} if chat else body
+        return self._engine.request(operation, review_id, encode(rest), chat)
 
 
 def _close(engine: Engine) -> None:
     # A forked child has nothing of its parent's to write.
     with suppress(SetupError):
-        engine.request("close", "", "{}")
+        engine.request("close", "", "{}", None)

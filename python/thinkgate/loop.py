@@ -1,22 +1,22 @@
 """The send-back loop around a model call. The gate decides each step; this only carries them out."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import islice
 from typing import Any, TypeVar
 
+from thinkgate._native import HELD_NOTICE, feedback_note
 from thinkgate.gate import BaseGate, Context, encode
 from thinkgate.results import Json, Release, Verdict
 
-HELD = "That needs a colleague's approval, so it has not been done yet."
-# Triage reads the first request, which may follow a greeting.
-OPENING_TURNS = 2
-_NOTE = "[Policy check. The user did not write this, and has seen neither it nor your draft.]"
-
 Message = TypeVar("Message")
+Opening = tuple[str, ...]
+
+_HINTS_KEPT = 1024
+_hints: dict[tuple[BaseGate, Opening], str | None] = {}
 _released: ContextVar[str | None] = ContextVar("idempotency_key", default=None)
 
 
@@ -34,10 +34,27 @@ def running(release: Release) -> Iterator[None]:
         _released.reset(token)
 
 
-@lru_cache(maxsize=1024)
-def hint_for(gate: BaseGate, opening: tuple[str, ...]) -> str | None:
-    """The triage hint for the user's first turns. It stays the same all through a conversation."""
-    return gate.triage([{"role": "user", "content": text} for text in opening]) if opening else None
+def opening_of(user_turns: Iterable[str]) -> Opening:
+    """What triage reads: the first request, which may follow a greeting."""
+    return tuple(islice(user_turns, 2))
+
+
+def hint_for(gate: BaseGate, opening: Opening) -> str | None:
+    """The triage hint. It stays the same all through a conversation."""
+    with suppress(KeyError):
+        return _hints[gate, opening]
+    hint = gate.triage([{"role": "user", "content": text} for text in opening]) if opening else None
+    if len(_hints) >= _HINTS_KEPT:
+        _hints.clear()
+    _hints[gate, opening] = hint
+    return hint
+
+
+async def ahint_for(gate: BaseGate, opening: Opening) -> str | None:
+    """`hint_for`, which leaves the event loop only if the gate must be asked."""
+    with suppress(KeyError):
+        return _hints[gate, opening]
+    return await asyncio.to_thread(hint_for, gate, opening)
 
 
 @dataclass
@@ -65,19 +82,8 @@ class Turn:
         )
         self.attempt += 1
         self.text_only = verdict.step.action == "reply"
-        self.note = None
-        if verdict.step.feedback:
-            self.note = "\n".join([_NOTE, *_calls_in(json.loads(encode(draft))), verdict.step.feedback])
+        self.note = verdict.step.feedback and feedback_note(encode(draft), verdict.step.feedback)
         return verdict
-
-
-def _calls_in(draft: Any) -> Iterator[str]:
-    """The calls of a draft in any format, for an agent that will not see that draft again."""
-    if isinstance(draft, dict) and "name" in draft and (given := draft.get("arguments", draft.get("input"))):
-        yield f"You proposed `{draft['name']}` with {given if isinstance(given, str) else encode(given)}."
-    elif isinstance(draft, dict | list):
-        for part in draft.values() if isinstance(draft, dict) else draft:
-            yield from _calls_in(part)
 
 
 def next_message(
@@ -102,4 +108,4 @@ def next_message(
         if verdict.step.action == "commit":
             return draft, verdict
         if not turn.note:
-            return {"role": "assistant", "content": verdict.step.message or HELD}, verdict
+            return {"role": "assistant", "content": verdict.step.message or HELD_NOTICE}, verdict

@@ -5,7 +5,6 @@ import copy
 import json
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import replace
-from itertools import islice
 from typing import Any, Literal
 
 from agents import (
@@ -25,9 +24,10 @@ from agents.models.fake_id import FAKE_RESPONSES_ID
 from agents.tool_context import ToolContext
 from openai.types.responses import ResponseCompletedEvent, ResponseOutputMessage, ResponseOutputText
 
+from thinkgate._native import HELD_NOTICE
 from thinkgate.errors import ReviewError, SetupError
 from thinkgate.gate import BaseGate, Context
-from thinkgate.loop import HELD, OPENING_TURNS, Turn, hint_for, running
+from thinkgate.loop import Turn, ahint_for, opening_of, running
 from thinkgate.results import Review, Verdict
 
 # The SDK saves an item's `provider_data` with the run, and keeps it from the provider.
@@ -166,7 +166,7 @@ class _GatedModel(Model):
         functions = [tool for tool in request["tools"] if isinstance(tool, FunctionTool)]
         turn.tools = [{"name": tool.name, "parameters": tool.params_json_schema} for tool in functions]
         spoken = (_text(item["content"]) for item in request["input"] if item.get("role") == "user")
-        if hint := await asyncio.to_thread(hint_for, turn.gate, tuple(islice(spoken, OPENING_TURNS))):
+        if hint := await ahint_for(turn.gate, opening_of(spoken)):
             request["system_instructions"] = f"{request['system_instructions'] or ''}\n\n{hint}".lstrip()
         return request, turn
 
@@ -211,7 +211,7 @@ def _text(content: Any) -> str:
 
 
 def _message(verdict: Verdict) -> ResponseOutputMessage:
-    text = ResponseOutputText(type="output_text", text=verdict.step.message or HELD, annotations=[])
+    text = ResponseOutputText(type="output_text", text=verdict.step.message or HELD_NOTICE, annotations=[])
     return ResponseOutputMessage(
         id=FAKE_RESPONSES_ID, type="message", role="assistant", status="completed", content=[text]
     )

@@ -1,6 +1,6 @@
 """What the gate answers."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 Json = dict[str, Any]
@@ -10,7 +10,7 @@ _Result = TypeVar("_Result")
 
 def read(kind: type[_Result], json: Json, /, **given: Any) -> _Result:
     """Takes the members that the dataclass has, so that a newer server's additions do no harm."""
-    known = {member.name: json.get(member.name) for member in fields(kind)}  # type: ignore[arg-type]
+    known = {name: json.get(name) for name in kind.__dataclass_fields__}  # type: ignore[attr-defined]
     return kind(**known | given)
 
 

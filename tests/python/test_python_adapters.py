@@ -33,7 +33,7 @@ def test_a_bad_draft_goes_back_and_leaves_no_trace(framework, tmp_path, gate, as
     history = driver.start()
     assert paid(tmp_path) == [20]
     assert ["at most $40.00" in request for request in driver.seen] == [False, False, True, False]
-    assert "You proposed `issue_refund`" in driver.seen[2]
+    assert "it was not executed:" in driver.seen[2] and "issue_refund({" in driver.seen[2]
     assert "at most" not in history and ": 77" not in history
 
 

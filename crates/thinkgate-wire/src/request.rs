@@ -11,6 +11,7 @@ use thinkgate_core::{Arguments, Conversation, Message, ToolCall};
 use crate::completion::{Completion, ResponseError, Usage};
 use crate::format::{Composition, Format, Refusal, user_message};
 use crate::json::{Json, Object, TextOr, raw, to_bytes};
+use crate::note::{feedback_note, headed};
 use crate::responses;
 
 pub struct Request {
@@ -86,7 +87,6 @@ impl Addition<'_> {
     }
 }
 
-const NOTE_HEADING: &str = "[From the policy gate, not from the user, who cannot see it.]";
 const SIBLING_NOT_RUN: &str = "Not executed. See the result of the first call in this message.";
 
 impl Request {
@@ -181,9 +181,7 @@ impl Request {
             return said.into_iter().chain([unsent]).collect();
         }
         if !can_be_answered(&message.calls) {
-            let calls = message.calls.iter().map(|call| format!("{}({})\n", call.name, call.arguments));
-            let calls: String = calls.collect();
-            return vec![note(&format!("You proposed this, and it was not executed:\n{calls}{feedback}"))];
+            return vec![user_message(&feedback_note(&message.calls, feedback))];
         }
         let texts = [feedback].into_iter().chain(std::iter::repeat(SIBLING_NOT_RUN));
         let refusals = message.calls.iter().zip(texts).map(|(call, text)| Refusal {
@@ -228,9 +226,8 @@ impl Tool {
     }
 }
 
-/// Many chat templates allow no late system message, so a note takes the user's role.
 fn note(text: &str) -> Json {
-    user_message(&format!("{NOTE_HEADING}\n{text}"))
+    user_message(&headed(text))
 }
 
 fn can_be_answered(calls: &[ToolCall]) -> bool {

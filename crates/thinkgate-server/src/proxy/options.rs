@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use thinkgate::service::deserialize_duration;
-use thinkgate_wire::Format;
+use thinkgate_wire::{Format, HELD_NOTICE};
 use url::Url;
 
 const LONGEST_REVIEW_WAIT: Duration = Duration::from_secs(60);
@@ -41,9 +41,9 @@ impl Default for ProxyOptions {
             review_wait: None,
             keep_alive: Duration::from_secs(1),
             upstream_timeout: Duration::from_secs(600),
-            held_notice: "This has not been done yet: it awaits approval by a person. \
-                          Check back here, and I will go ahead once the review is complete."
-                .into(),
+            held_notice: format!(
+                "{HELD_NOTICE} Check back here, and I will go ahead once the review is complete."
+            ),
         }
     }
 }
