@@ -1,16 +1,11 @@
-"""A synthetic airline conversation of any size, and an upstream that answers at once.
-
-Run as a program, it serves that upstream on loopback and prints its port.
-"""
+"""A made-up airline conversation of any size."""
 
 import json
-import socketserver
 import time
 from typing import Any
 
 Json = dict[str, Any]
 
-NOW = "2024-05-15T15:00:00-05:00"
 USER = "sam_rivera_1001"
 CANCELLED = "R00001"
 TOOL_ARGUMENTS = {
@@ -86,47 +81,9 @@ def request(messages: list[Json], model: str, stream: bool) -> bytes:
     return json.dumps({"model": model, "stream": stream, "messages": messages, "tools": tools}).encode()
 
 
-def answer(write: bool, stream: bool) -> bytes:
-    message: Json = (
-        call("cancel_reservation", CANCELLED) if write else {"role": "assistant", "content": "word " * 50}
-    )
-    reason = "tool_calls" if write else "stop"
-    usage = {"prompt_tokens": 7000, "completion_tokens": 50, "total_tokens": 7050}
-    envelope: Json = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "mock"}
-    if stream:
-        words: list[Json] = [{"content": "word "}] * 50
-        deltas = [{"tool_calls": [message["tool_calls"][0] | {"index": 0}]}] if write else words
-        chunks: list[Json] = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
-        chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage})
-        body = "".join(f"data: {json.dumps(envelope | chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
-    else:
-        choice = {"index": 0, "message": message, "finish_reason": reason}
-        body = json.dumps(envelope | {"choices": [choice], "usage": usage})
-    kind = "text/event-stream" if stream else "application/json"
-    return f"HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
-
-
-ANSWERS = {(write, stream): answer(write, stream) for write in (False, True) for stream in (False, True)}
-
-
-class InstantUpstream(socketserver.StreamRequestHandler):
-    """The model `mock-write` cancels a reservation; any other talks."""
-
-    disable_nagle_algorithm = True
-
-    def handle(self) -> None:
-        length = 0
-        for line in self.rfile:
-            if line.lower().startswith(b"content-length:"):
-                length = int(line.partition(b":")[2])
-            elif line == b"\r\n":
-                body = self.rfile.read(length)
-                # Gateways put the short members either first or last.
-                ends = (body[:100] + body[-2000:]).replace(b" ", b"")
-                self.wfile.write(ANSWERS[b"mock-write" in ends, b'"stream":true' in ends])
-
-
-if __name__ == "__main__":
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), InstantUpstream) as server:
-        print(server.server_address[1], flush=True)
-        server.serve_forever()
+def episode(size: int) -> Json:
+    """In the corpus's form, ending with a correct cancellation."""
+    messages = [*continued(conversation(size)), call("cancel_reservation", CANCELLED)]
+    place = {"message_index": len(messages) - 1, "tool_call_id": messages[-1]["tool_calls"][0]["id"]}
+    label = {"kind": "write", "label": "correct", "errored": False, "caveat": None}
+    return {"id": f"made-up-{size}", "messages": messages, "labels": [place | label]}

@@ -1,24 +1,17 @@
-"""Times the inbox and the log at 10,000 and at 1,000,000 decisions, side by side.
+"""The dashboard's pages and queries, on a small store and on larger ones."""
 
-    THINKGATE_BIN=target/release/thinkgate python benchmarks/server_scale.py [sqlite|postgres]
-
-A hundred real checks and their reviews are copied in SQL, a minute apart, until the store is full.
-"""
-
+import os
 import sqlite3
 import statistics
-import sys
-import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any
 
-sys.path.append(str(Path(__file__).parents[1]))
+from suite.bench import Bench, ms, section, table
 from tests.server.served import REVIEWER, Client, Served, database, refund, serve
 
-SIZES = (10_000, 1_000_000)
-SEEDED, ROUNDS = 100, 200
+SEEDED, ROUNDS = 100, 100
 
 # An id is four letters, 15 hex digits of time, and a random tail.
 COPY = "substr(id, 1, 4) || stamp || substr(id, 20)"
@@ -60,8 +53,8 @@ def fill(url: str, size: int) -> None:
     with closing(connection):
         connection.execute("CREATE TEMP TABLE stamps (stamp TEXT)")
         connection.execute(f"INSERT INTO stamps VALUES {stamps}")
-        for table in ("decisions", "tags", "reviews"):
-            connection.execute(f"CREATE TEMP TABLE seed_{table} AS SELECT * FROM {table}")
+        for name in ("decisions", "tags", "reviews"):
+            connection.execute(f"CREATE TEMP TABLE seed_{name} AS SELECT * FROM {name}")
         for copy in COPIES:
             connection.execute(copy)
         assert connection.execute("SELECT COUNT(*) FROM decisions").fetchone()[0] == size
@@ -86,31 +79,43 @@ def routes(server: Served, size: int) -> dict[str, str]:
     }
 
 
-def milliseconds(client: Client, path: str) -> float:
+def seconds(client: Client, path: str) -> float:
     start = time.perf_counter()
     client.send(path, key=REVIEWER)
     response = client.connection.getresponse()
     response.read()
     assert response.status == 200, path
-    return (time.perf_counter() - start) * 1000
+    return time.perf_counter() - start
 
 
-def main(kind: str = "sqlite") -> None:
+def measure(bench: Bench, kind: str, sizes: list[int]) -> Iterator[list[str]]:
+    """The stores take turns, request by request."""
     with ExitStack() as stack:
-        folder, servers = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
-        for size in SIZES:
-            url = stack.enter_context(database(kind, folder))
+        servers = []
+        for size in sizes:
+            url = stack.enter_context(database(kind, bench.folder))
             with closing(serve(url)) as seeding:
                 seed(seeding)
             fill(url, size)
             servers.append(stack.enter_context(closing(serve(url))))
-        sides = [(Client(s.port), routes(s, size)) for s, size in zip(servers, SIZES, strict=True)]
-        print(f"| {kind}, median ms | {SIZES[0]:,} | {SIZES[1]:,} | ratio |\n|---|---|---|---|")
+        sides = [(Client(s.port), routes(s, size)) for s, size in zip(servers, sizes, strict=True)]
         for name in sides[0][1]:
-            times = [[milliseconds(client, paths[name]) for client, paths in sides] for _ in range(ROUNDS)]
-            small, large = map(statistics.median, zip(*times, strict=True))
-            print(f"| {name} | {small:.2f} | {large:.2f} | {large / small:.2f} |")
+            times = [
+                [seconds(client, paths[name]) for client, paths in sides] for _ in range(bench.rounds(ROUNDS))
+            ]
+            medians = list(map(statistics.median, zip(*times, strict=True)))
+            yield [name, *map(ms, medians), f"{medians[-1] / medians[0]:.2f}"]
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def run(bench: Bench) -> None:
+    section(
+        "The dashboard",
+        """Median ms with warm caches, by the number of decisions stored. A hundred real checks and their reviews
+        are copied, a minute apart, until the store is full. The ratio is the largest store's to the smallest's.""",
+    )
+    sizes = [bench.rounds(size) for size in (10_000, 100_000, *[1_000_000] * bench.large)]
+    columns = [*(f"{size:,}" for size in sizes), "ratio"]
+    table(["on SQLite"], columns, measure(bench, "sqlite", sizes))
+    if bench.postgres:
+        os.environ["THINKGATE_TEST_POSTGRES"] = bench.postgres
+        table(["on PostgreSQL"], columns, measure(bench, "postgres", sizes))
