@@ -60,17 +60,19 @@ def _writes(episode: Json) -> Iterator[tuple[list[Json], Json, Json]]:
 
 @cache
 def workloads(bench: Bench) -> list[Workload]:
-    """Every labelled write as it is; then every tenth, after its history ten times over."""
+    """Every labelled write as it is; then every tenth by size, after its history ten times over."""
     found = []
     for pack in ("airline", "retail") if bench.corpus else ("airline",):
         writes = [write for episode in episodes_of(bench, pack) for write in _writes(episode)]
+        writes.sort(key=lambda write: len(json.dumps(write[0])))
         for scale in SCALES:
+            step = scale * (10 if bench.quick else 1)
             episodes = [
                 {
                     "messages": [*history * scale, draft],
                     "labels": [label | {"message_index": len(history) * scale, "tool_call_id": DRAFT_ID}],
                 }
-                for history, draft, label in writes[:: scale * (10 if bench.quick else 1)]
+                for history, draft, label in writes[min(step, len(writes)) // 2 :: step]
             ]
             found.append(Workload(pack, episodes, save(episodes, bench.folder / f"{pack}-{scale}.jsonl")))
     return found

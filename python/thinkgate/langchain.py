@@ -2,10 +2,11 @@
 
 import asyncio
 import hashlib
+import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
@@ -29,9 +30,16 @@ _ROLES = {
     "system": "system",
     "tool": "tool",
 }
+_Hook = TypeVar("_Hook", bound=Callable[..., Any])
 _STORED = "thinkgate"
 _PASSED = ""
 _canonical = json.JSONEncoder(sort_keys=True, default=str).encode
+
+
+def _signed(hook: _Hook) -> _Hook:
+    """LangChain's tracing wrapper asks for a hook's signature on every call, even with tracing off."""
+    vars(hook)["__signature__"] = inspect.signature(hook)
+    return hook
 
 
 class GateMiddleware(AgentMiddleware[Any, Any]):
@@ -54,6 +62,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         self._drafting = nullcontext if stream_drafts else _unstreamed
         self._schemas: dict[str, tuple[object, Json]] = {}
 
+    @_signed
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
@@ -80,6 +89,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
             if settled := await asyncio.to_thread(self._settle, request, turn, response):
                 return settled
 
+    @_signed
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
     ) -> ToolResult:
