@@ -44,7 +44,8 @@ class ScriptedModel(GenericFakeChatModel):
 
 def lookup_order(order_id: str) -> str:
     """Look up."""
-    items = [{"name": f"Dish {number}", "price": 4, "status": "missing"} for number in range(12)]
+    statuses = ["missing", *["delivered"] * 11]
+    items = [{"name": f"Dish {at}", "price": 4, "status": status} for at, status in enumerate(statuses)]
     return json.dumps(
         {"order_id": order_id, **CONTEXT, "status": "delivered", "total": 48, "refunded": 0, "items": items}
     )
