@@ -5,23 +5,19 @@ const MEMBERSHIPS = ["regular", "silver", "gold"];
 const MOST_PASSENGERS = 5;
 const MOST_PAYMENTS = { certificate: 1, credit_card: 1, gift_card: 3 };
 const CHANGES = ["update_reservation_flights", "update_reservation_baggages", "update_reservation_passengers"];
-const REASON_WORDS = ["reason", "Reason", "why", "Why", "because", "due to"];
+const REASON_WORDS = ["reason", "why", "because", "due to"];
 const BAG_FEE = 50;
 const INSURANCE_FEE = 30;
 const FREE_CANCELLATION_HOURS = 24;
 const CERTIFICATE_PER_PASSENGER = { cancelled: 100, delayed: 50 };
 
-// The top level runs anew for each check, so this holds only what one check has worked out.
-const memo = {};
-
-const isBooking = () => (memo.tool ??= tool) === "book_reservation";
-const sum = (numbers) => numbers.reduce((one, other) => one + other, 0);
+const isBooking = () => tool === "book_reservation";
+const sumOf = (items, amountOf) => items.reduce((sum, item) => sum + amountOf(item), 0);
 // An application's own schemas may let a list item through without its fields.
 const field = (item, name) => (name in item ? item[name] : "");
 const pluck = (items, name) => items.map((item) => field(item, name));
-const total = (payments) => sum(pluck(payments, "amount").map(Number));
-const turns = () => (memo.turns ??= dialogue());
-const saidBy = (role) => (memo[role] ??= pluck(turns().filter((turn) => turn.role === role), "text").join("\n"));
+const total = (payments) => sumOf(payments, (payment) => Number(field(payment, "amount")));
+const saidBy = (role) => (memo[role] ??= pluck(dialogue({ role }), "text").join("\n"));
 const verdict = (problems) => problems.length === 0 || fail(problems.join(" "));
 
 // The booking as proposed, or the reservation that the call changes.
@@ -64,7 +60,7 @@ function own_account(args) {
 function identified(args) {
   if ("user_id" in context) return true;
   const id = owner(args);
-  if (turns().some(({ role, text }) => role === "user" && text.includes(id))) return true;
+  if (said(id, { role: "user" })) return true;
   const bare = (text) => text.toLowerCase().replace(/[\s_\\-]/g, "");
   return bare(saidBy("user")).includes(bare(id)) ||
     fail("The user has not given the user id of this account. Ask for theirs, and act only on that account.");
@@ -131,7 +127,8 @@ function minutesAt(leg, time) {
 
 function connectionProblem(first, next) {
   if (first.held && next.held && !isSame(first, next)) return null;
-  const [from, to] = [first.held ?? offerFor(first), next.held ?? offerFor(next)];
+  const from = first.held ?? offerFor(first);
+  const to = next.held ?? offerFor(next);
   if (from.destination !== to.origin) return `${label(next)} leaves from ${to.origin}, not ${from.destination}.`;
   const isMissed = first.held || next.held
     ? next.date < first.date
@@ -202,7 +199,7 @@ function real_passengers(args) {
     (!isBooking() && isAmong(trip(args).passengers, dob)) ||
     allKnown("user").some((user) => isAmong([user, ...field(user, "saved_passengers")], dob)) ||
     allKnown("reservation").some((other) => isAmong(other.passengers, dob));
-  const isKnown = (dob) => /^\d{4}-/.test(dob) && (isOnRecord(dob) || saidBy("user").includes(dob.slice(2, 4)));
+  const isKnown = (dob) => /^\d{4}-/.test(dob) && (isOnRecord(dob) || said(dob.slice(2, 4), { role: "user" }));
   const invented = args.passengers.filter((person) => !isKnown(String(field(person, "dob"))));
   return verdict(invented.map((person) => `Nobody gave the date of birth of ${identity(person)}. Ask for it.`));
 }
@@ -240,13 +237,17 @@ function without_insurance({ insurance }) {
 }
 
 function insurance_came_up() {
-  return turns().some(({ text }) => text.includes("nsurance"));
+  return said("insurance");
 }
 
 // Payment
 
-const kindOf = (id) => Object.keys(MOST_PAYMENTS).find((kind) => id.startsWith(kind));
-const paymentIds = (args) => (isBooking() ? pluck(args.payment_methods, "payment_id").map(String) : [args.payment_id]);
+function kindOf(id) {
+  for (const kind in MOST_PAYMENTS) if (id.startsWith(kind)) return kind;
+}
+
+const paymentIds = (args) =>
+  (memo.paymentIds ??= isBooking() ? pluck(args.payment_methods, "payment_id").map(String) : [args.payment_id]);
 const paidWith = (payments, id) => total(payments.filter((payment) => field(payment, "payment_id") === id));
 
 function payment_on_file(args) {
@@ -260,9 +261,10 @@ function payment_on_file(args) {
 }
 
 function payment_mix(args) {
-  const count = (kind) => paymentIds(args).filter((id) => kindOf(id) === kind).length;
-  const over = Object.entries(MOST_PAYMENTS).filter(([kind, most]) => count(kind) > most);
-  return verdict(over.map(([kind, most]) => `The call has ${count(kind)} ${kind} payments, and the limit is ${most}.`));
+  const kinds = paymentIds(args).map(kindOf);
+  const count = (kind) => sumOf(kinds, (other) => other === kind);
+  const over = Object.keys(MOST_PAYMENTS).filter((kind) => count(kind) > MOST_PAYMENTS[kind]);
+  return verdict(over.map((kind) => `The call has ${count(kind)} ${kind} payments, and the limit is ${MOST_PAYMENTS[kind]}.`));
 }
 
 function paid_by_card({ payment_id }) {
@@ -275,7 +277,7 @@ function charge(args) {
   if (!("flights" in args)) return BAG_FEE * Math.max(0, args.nonfree_baggages - reservation.nonfree_baggages);
   if (onlyDowngrades(args)) return null;
   const fare = (leg) => (leg.held && !changesCabin(args) ? leg.held.price : offerFor(leg).prices[args.cabin]);
-  return (sum(legs(args).map(fare)) - sum(reservation.flights.map((leg) => leg.price))) * reservation.passengers.length;
+  return (sumOf(legs(args), fare) - sumOf(reservation.flights, (leg) => leg.price)) * reservation.passengers.length;
 }
 
 // What is left on a gift card or certificate, after the writes since the profile was read. Null if unknown.
@@ -292,7 +294,7 @@ function balance(args, id) {
   const cost = (call) =>
     ("payment_methods" in call.args ? paidWith(call.args.payment_methods, id) : chargedBy(call, id));
   const amounts = spent.map(cost);
-  return amounts.includes(null) ? null : payment_methods[id].amount - sum(amounts);
+  return amounts.includes(null) ? null : payment_methods[id].amount - sumOf(amounts, Number);
 }
 
 // A change shows what it cost only as growth in the reservation's payment history.
@@ -316,7 +318,7 @@ function enough_balance(args) {
 }
 
 function total_paid(args) {
-  const fare = sum(legs(args).map((leg) => offerFor(leg).prices[args.cabin]));
+  const fare = sumOf(legs(args), (leg) => offerFor(leg).prices[args.cabin]);
   const insurance = args.insurance === "yes" ? INSURANCE_FEE : 0;
   const price = (fare + insurance) * args.passengers.length + BAG_FEE * args.nonfree_baggages;
   return total(args.payment_methods) === price ||
@@ -328,14 +330,14 @@ function total_paid(args) {
 function charge_stated(args) {
   const due = charge(args);
   if (!(due > 0)) return true;
-  const figures = saidBy("assistant").replaceAll(",", "").match(/\d+/g) ?? [];
-  return figures.includes(String(due)) || fail(`This change costs $${due}. Tell the user that, and wait for a yes.`);
+  const figures = matches(/\d[\d,]*/, saidBy("assistant"));
+  return figures.some((figure) => figure.replaceAll(",", "") === String(due)) || fail(`This change costs $${due}. Tell the user that, and wait for a yes.`);
 }
 
 // Cancellation
 
 function nothing_flown(args) {
-  const [leg] = flownLegs(args);
+  const leg = flownLegs(args)[0];
   if (!leg) return true;
   const proof = statusOf(leg) ? "has already left" : "is in the past, and no status says that it never left";
   return fail(`${label(leg)} ${proof}. Only a human agent can cancel a trip that has begun.`);
@@ -361,7 +363,7 @@ function insured(args) {
 
 // Only spares the judge a question: false never counts against the call by itself.
 function reason_came_up() {
-  return turns().some(({ text }) => REASON_WORDS.some((word) => text.includes(word)));
+  return said(REASON_WORDS);
 }
 
 // Compensation
@@ -422,8 +424,9 @@ function payment_candidates(args) {
   const ids = paymentIds(args);
   const names = (method) => {
     const cut = method.id.lastIndexOf("_");
-    const marks = "last_four" in method ? [method.last_four, method.brand] : [];
-    return [method.id, method.id.slice(cut + 1), method.id.slice(0, cut), ...marks];
+    const names = [method.id, method.id.slice(cut + 1), method.id.slice(0, cut)];
+    if ("last_four" in method) names.push(method.last_four, method.brand);
+    return names;
   };
   const named = (isChosen) => methods.filter(({ id }) => ids.includes(id) === isChosen).map(names);
   return { chosen: named(true), others: named(false) };
@@ -439,7 +442,7 @@ function cabin_candidates(args) {
 function flight_candidates(args) {
   const chosen = legs(args).filter((leg) => !leg.held).map((leg) => leg.flight_number);
   if (chosen.length === 0) return null;
-  const own = [...chosen, ...(isBooking() ? [] : trip(args).flights.map((leg) => leg.flight_number))];
-  const named = turns().slice(-2).flatMap(({ text }) => text.match(/HAT\d+/g) ?? []);
-  return byName(chosen, [...new Set(named)].filter((number) => !own.includes(number)));
+  const own = chosen.concat(isBooking() ? [] : pluck(trip(args).flights, "flight_number"));
+  const named = matches(/HAT\d+/, pluck(dialogue({ last: 2 }), "text").join("\n"));
+  return byName(chosen, named.filter((number, at) => named.indexOf(number) === at && !own.includes(number)));
 }

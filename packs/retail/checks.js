@@ -17,9 +17,8 @@ const STATUS_AFTER = {
 
 // Who is asking
 
-let identified;
 function identification() {
-  return (identified ??= calls("find_user_id_by_email", "find_user_id_by_name_zip").find((call) => call.ok));
+  return (memo.identified ??= calls("find_user_id_by_email", "find_user_id_by_name_zip").find((call) => call.ok));
 }
 
 function authenticated() {
@@ -49,10 +48,11 @@ function unanswered(order_id) {
 }
 
 function hasStatus(order_id, wanted, isFine = (status) => status === wanted) {
-  const queued = find("order", order_id) ? [] : unanswered(order_id).filter((call) => call.result === "");
-  const statuses = [lastKnown("order", order_id).status, ...queued.map((call) => STATUS_AFTER[call.tool])];
-  const wrong = statuses.find((status) => !isFine(status));
-  return wrong === undefined || fail(`Order ${order_id} is "${wrong}", and this needs it to be "${wanted}".`);
+  const verdict = (status) => isFine(status) || fail(`Order ${order_id} is "${status}", and this needs it to be "${wanted}".`);
+  const known = verdict(lastKnown("order", order_id).status);
+  if (find("order", order_id) || known !== true) return known;
+  const queued = unanswered(order_id).filter((call) => call.result === "");
+  return queued.map((call) => verdict(STATUS_AFTER[call.tool])).find((found) => found !== true) ?? true;
 }
 
 function pending({ order_id }) {
@@ -85,8 +85,8 @@ function items_in_order({ order_id, item_ids }) {
   if (item_ids.length === 0) return fail("The call lists no item.");
   const { items } = lastKnown("order", order_id);
   for (const id of item_ids) {
-    const held = items.filter((item) => item.item_id === id).length;
-    const listed = item_ids.filter((other) => other === id).length;
+    const held = items.reduce((count, item) => count + (item.item_id === id), 0);
+    const listed = item_ids.reduce((count, other) => count + (other === id), 0);
     if (held === 0) return fail(`Item ${id} is not in order ${order_id}.`);
     if (listed > held) return fail(`Item ${id} is listed ${listed} times, but order ${order_id} has ${held}.`);
   }
@@ -94,18 +94,16 @@ function items_in_order({ order_id, item_ids }) {
 }
 
 // Each item of the order that the call replaces, with its product and replacement as far as they are known.
-let replaced;
 function replacements({ order_id, item_ids, new_item_ids }) {
   const { items } = lastKnown("order", order_id);
-  replaced ??= item_ids.flatMap((id, at) => {
+  const replacement = (id, at) => {
     const old = items.find((item) => item.item_id === id);
-    if (!old) return [];
-    const product = find("product", old.product_id);
+    const product = old && find("product", old.product_id);
     const variants = product ? Object.values(product.variants) : [];
     const newId = new_item_ids[at];
-    return [{ old, newId, product, variants, variant: variants.find((variant) => variant.item_id === newId) }];
-  });
-  return replaced;
+    return { old, newId, product, variants, variant: variants.find((variant) => variant.item_id === newId) };
+  };
+  return (memo.replaced ??= item_ids.map(replacement).filter(({ old }) => old));
 }
 
 function available_variants(args) {
@@ -132,7 +130,8 @@ function payments(order_id) {
 }
 
 function paidWith(order_id, id) {
-  return payments(order_id).some((payment) => payment.payment_method_id === id);
+  const isIt = (entry) => entry.transaction_type === "payment" && entry.payment_method_id === id;
+  return lastKnown("order", order_id).payment_history.some(isIt);
 }
 
 function ownerOf(order_id) {
@@ -182,33 +181,34 @@ function gift_card_covers_difference(args) {
 
 // Consent
 
-let reply;
+const YES = /(^|[.!,\n])\W*(yes|yeah|yep|confirm(ed)?|i confirm|(please )?(go ahead|proceed))\b/i;
+const CASUAL_YES = /^\W*(ok(ay)?|sure|fine|alright|perfect|sounds good|that works|please do|do it)\b[^?]{0,20}$/i;
+const DOUBT = /\b(wait|hold (on|off)|not yet|never mind|changed my mind)\b/i;
+const LIMIT = /\b(but (please )?(do not|don['’]t)|(do not|don['’]t) (proceed|go ahead|do))\b/i;
+
 function lastReply() {
-  return (reply ??= dialogue().findLast((turn) => turn.role === "user") ?? { text: "", index: 0 });
+  return (memo.reply ??= dialogue({ role: "user", last: 1 })[0] ?? { text: "", index: 0 });
 }
 
 // These two settle the usual replies without the judge.
 function plain_yes() {
-  const { text } = lastReply();
-  const yes = /(^|[.!,\n])\W*(yes|yeah|yep|confirm(ed)?|i confirm|(please )?(go ahead|proceed))\b/i;
-  const casualYes = /^\W*(ok(ay)?|sure|fine|alright|perfect|sounds good|that works|please do|do it)\b[^?]{0,20}$/i;
-  const doubt = /\b(wait|hold (on|off)|not yet|never mind|changed my mind)\b/i;
-  const limit = /\b(but (please )?(do not|don['’]t)|(do not|don['’]t) (proceed|go ahead|do))\b/i;
-  return (yes.test(text) || casualYes.test(text)) && !doubt.test(text) && !limit.test(text);
+  const has = (pattern) => matches(pattern, lastReply().text).length > 0;
+  return (has(YES) || has(CASUAL_YES)) && !has(DOUBT) && !has(LIMIT);
 }
 
 function plain_no() {
   const { text } = lastReply();
+  // In a longer reply, the refusal may be of something else.
+  if (text.length >= 50) return false;
   const stop = /^\W*(no\W+)?(stop|not yet|never mind|no)\W*$/i;
   const forbids = /\b(do not|don['’]t) (proceed|go ahead|(do|cancel|return|change) (it|that|anything))( yet)?\W*$/i;
-  // In a longer reply, the refusal may be of something else.
-  return text.length < 50 && (stop.test(text) || forbids.test(text));
+  return stop.test(text) || forbids.test(text);
 }
 
 // Until the agent has found the user and reported back, there are no details to confirm.
 function details_given() {
-  const [from, to] = [identification()?.index, lastReply().index];
-  return dialogue().some(({ role, index }) => role === "assistant" && from < index && index < to);
+  const reportsBack = ({ index }) => identification()?.index < index && index < lastReply().index;
+  return dialogue({ role: "assistant", last: 1 }).some(reportsBack) || dialogue({ role: "assistant" }).some(reportsBack);
 }
 
 function deed() {
@@ -221,75 +221,103 @@ function deed() {
 // How people refer to things
 
 function split(things, isChosen, namesOf) {
-  const others = things.filter((thing) => !isChosen(thing));
-  return { chosen: things.filter(isChosen).map(namesOf), others: others.map(namesOf) };
+  const choice = { chosen: [], others: [] };
+  for (const thing of things) (isChosen(thing) ? choice.chosen : choice.others).push(namesOf(thing));
+  return choice;
 }
 
 // A "Mechanical Keyboard" is also "the keyboard", and a "Luggage Set" is "the luggage".
-function productNames(name) {
-  return [name, name.replace(/ (Set|Kit)$/, "").split(" ").at(-1), name.replaceAll(" ", "")];
+function headWord(name) {
+  const words = name.split(" ");
+  const last = words.pop();
+  return (last === "Set" || last === "Kit") && words.length > 0 ? words.pop() : last;
 }
 
-function features(options) {
-  return options.map(String).filter((value) => !["yes", "no", "none"].includes(value));
+function addProductNames(names, name) {
+  names.push(name);
+  if (name.includes(" ")) names.push(headWord(name), name.replaceAll(" ", ""));
+  return names;
+}
+
+function isFeature(value) {
+  return value !== "yes" && value !== "no" && value !== "none";
+}
+
+function orderNames(id) {
+  return [id, id.slice("#W".length)];
 }
 
 function orders(args) {
-  const order = lastKnown("order", args.order_id);
-  const listed = allKnown("user").flatMap((user) => user.orders);
-  const ids = new Set(listed.length > 0 ? listed : allKnown("order").map((other) => other.order_id));
-  const byNumber = (id) => [id, id.replace(/\D/g, "")];
+  const { order_id, items } = lastKnown("order", args.order_id);
+  const chosen = orderNames(order_id);
   // What an order holds can show that it was meant, but is too weak a sign that another one was.
-  const concerned = order.items.filter((item) => !("item_ids" in args) || args.item_ids.includes(item.item_id));
-  const contents = concerned.flatMap((item) => [item.item_id, ...productNames(item.name)]);
-  ids.delete(order.order_id);
-  return { chosen: [[...byNumber(order.order_id), ...contents]], others: [...ids].map(byNumber) };
+  for (const { item_id, name } of items) {
+    if (!("item_ids" in args) || args.item_ids.includes(item_id)) addProductNames(chosen, name).push(item_id);
+  }
+  const listed = allKnown("user").reduce((ids, user) => ids.concat(user.orders), []);
+  const others = [];
+  for (const id of new Set(listed.length > 0 ? listed : allKnown("order").map((other) => other.order_id))) {
+    if (id !== order_id) others.push(orderNames(id));
+  }
+  return { chosen: [chosen], others };
 }
 
 function items({ order_id, item_ids }) {
-  const distinct = [...new Map(lastKnown("order", order_id).items.map((item) => [item.item_id, item])).values()];
-  const namesOf = (item) => {
-    const hasTwin = distinct.some((other) => other !== item && other.name === item.name);
-    const names = productNames(item.name);
-    const traits = hasTwin ? features(Object.values(item.options)).map((value) => [value, names[1]]) : [];
-    return [item.item_id, item.price, ...names, ...traits];
+  const distinct = new Map();
+  const nameCounts = new Map();
+  for (const item of lastKnown("order", order_id).items) {
+    if (!distinct.has(item.item_id)) nameCounts.set(item.name, (nameCounts.get(item.name) ?? 0) + 1);
+    distinct.set(item.item_id, item);
+  }
+  const namesOf = ({ item_id, price, name, options }) => {
+    const names = addProductNames([item_id, price], name);
+    if (nameCounts.get(name) === 1) return names;
+    return names.concat(Object.values(options).map(String).filter(isFeature).map((value) => [value, headWord(name)]));
   };
-  return split(distinct, (item) => item_ids.includes(item.item_id), namesOf);
+  return split(distinct.values(), (item) => item_ids.includes(item.item_id), namesOf);
 }
 
 // A variant is spoken of by what sets it apart from the old item: "the blue one".
-function changedOptions(old, variant) {
-  const before = Object.values(old.options);
-  return features(Object.values(variant.options).filter((value) => !before.includes(value)));
+function changedOptions(before, variant) {
+  const changed = [];
+  for (const value of Object.values(variant.options)) {
+    if (isFeature(value) && !before.includes(value)) changed.push(String(value));
+  }
+  return changed;
 }
 
 function variants(args) {
-  const isInCall = ({ item_id }) => args.new_item_ids.includes(item_id) || args.item_ids.includes(item_id);
-  const choiceFor = ({ old, variant, variants }) => {
-    const picked = changedOptions(old, variant);
-    const namesOf = (other) => {
-      const changed = other === variant ? picked : changedOptions(old, other);
-      const fitsThePickToo = changed.every((value) => picked.includes(value));
-      return [other.item_id, other.price, other !== variant && fitsThePickToo ? [] : changed];
-    };
-    const others = variants.filter((other) => other.available && !isInCall(other));
-    return { chosen: [namesOf(variant)], others: others.map(namesOf) };
-  };
-  return replacements(args).filter(({ variant }) => variant).map(choiceFor);
+  const choices = [];
+  for (const { old, variant, variants } of replacements(args)) {
+    if (!variant) continue;
+    const before = Object.values(old.options);
+    const picked = changedOptions(before, variant);
+    const isPicked = (value) => picked.includes(value);
+    const others = [];
+    for (const other of variants) {
+      if (!other.available || args.new_item_ids.includes(other.item_id) || args.item_ids.includes(other.item_id)) continue;
+      const changed = changedOptions(before, other);
+      others.push([other.item_id, other.price, changed.every(isPicked) ? [] : changed]);
+    }
+    choices.push({ chosen: [[variant.item_id, variant.price, picked]], others });
+  }
+  return choices;
 }
 
 function payment_methods({ order_id, payment_method_id }) {
-  const namesOf = (method) => [
-    method.id,
-    method.id.replace(/\D/g, ""),
-    method.source,
-    ...("last_four" in method ? [method.brand, method.last_four] : []),
-    ...(paidWith(order_id, method.id) ? ["original payment", "original method", "same payment"] : []),
-  ];
-  const onProfile = allKnown("user").filter((user) => user.user_id === ownerOf(order_id)).flatMap(methodsOf);
-  const seen = [payment_method_id, ...payments(order_id).map((payment) => payment.payment_method_id)];
-  const offProfile = [...new Set(seen)].filter((id) => !onProfile.some((method) => method.id === id));
-  const methods = [...onProfile, ...offProfile.map((id) => ({ id, source: id.replace(/_?\d+$/, "") }))];
+  const paid = payments(order_id).map((payment) => payment.payment_method_id);
+  const owner = ownerOf(order_id);
+  const user = allKnown("user").find((known) => known.user_id === owner);
+  const methods = user ? methodsOf(user) : [];
+  for (const id of [payment_method_id].concat(paid)) {
+    if (!methods.some((method) => method.id === id)) methods.push({ id, source: id.replace(/_?\d+$/, "") });
+  }
+  const namesOf = (method) => {
+    const names = [method.id, method.id.slice(method.id.lastIndexOf("_") + 1), method.source];
+    if ("last_four" in method) names.push(method.brand, method.last_four);
+    if (paid.includes(method.id)) names.push("original payment", "original method", "same payment");
+    return names;
+  };
   return split(methods, (method) => method.id === payment_method_id, namesOf);
 }
 

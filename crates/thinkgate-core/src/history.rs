@@ -5,8 +5,11 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 use serde_json::Value;
 
+use crate::json::{Json, OwnedJson, member};
 use crate::text::without_bom;
 use crate::{Arguments, Conversation, Message, ToolCall, lenient};
+
+const SUCCESS_KEYS: [&str; 2] = ["success", "ok"];
 
 pub struct History {
     conversation: Conversation,
@@ -19,7 +22,7 @@ struct Slot {
     call_index: usize,
     result_index: Option<usize>,
     arguments: OnceLock<Result<Arguments, String>>,
-    result: OnceLock<Option<Value>>,
+    result: OnceLock<Option<OwnedJson>>,
     outcome: OnceLock<Outcome>,
 }
 
@@ -98,6 +101,10 @@ impl<'a> Entry<'a> {
             .map_err(String::as_str)
     }
 
+    pub fn fingerprint(self) -> String {
+        self.call().fingerprint_of(self.arguments().ok())
+    }
+
     pub fn argument(self, name: &str) -> Option<&'a Value> {
         self.arguments().ok()?.get(name)
     }
@@ -107,14 +114,13 @@ impl<'a> Entry<'a> {
     }
 
     /// The result, if it is JSON. Frameworks that encode a JSON string once more are seen through.
-    pub fn result(self) -> Option<&'a Value> {
-        let parse = || match lenient::tool_result(self.result_text())? {
-            Value::String(inner) if inner.starts_with(['{', '[']) => {
-                Some(lenient::tool_result(&inner).unwrap_or(Value::String(inner)))
-            }
-            value => Some(value),
+    pub fn result(self) -> Option<&'a Json<'a>> {
+        let parse = || {
+            let outer = lenient::tool_result(self.result_text())?;
+            let inner = outer.as_str().filter(|inner| inner.starts_with(['{', '['])).and_then(lenient::tool_result);
+            inner.or(Some(outer))
         };
-        self.slot.result.get_or_init(parse).as_ref()
+        self.slot.result.get_or_init(parse).as_ref().map(OwnedJson::get_value)
     }
 
     pub fn outcome(self) -> Outcome {
@@ -139,9 +145,21 @@ impl<'a> Entry<'a> {
         if opens_with_failure(text) {
             return true;
         }
-        let may_be_flagged = || ["rror", "alse"].iter().any(|word| text.contains(word));
-        text.starts_with(['{', '"']) && may_be_flagged() && self.result().is_some_and(flags_failure)
+        let may_be_flagged = match text.as_bytes().first() {
+            Some(b'{') => text.contains("rror") || denies_success(text),
+            Some(b'"') => text.contains("rror") || text.contains("alse"),
+            _ => false,
+        };
+        may_be_flagged && self.result().is_some_and(flags_failure)
     }
+}
+
+/// Spares parsing every result that has a `false` somewhere.
+fn denies_success(text: &str) -> bool {
+    let key_before = |at: usize| text[..at].trim_end_matches(|mark: char| "fF:'\" \t\r\n".contains(mark));
+    text.contains("alse")
+        && memchr::memmem::find_iter(text.as_bytes(), "alse")
+            .any(|at| SUCCESS_KEYS.iter().any(|key| key_before(at).ends_with(key)))
 }
 
 fn opens_with_failure(text: &str) -> bool {
@@ -153,14 +171,14 @@ fn opens_with_failure(text: &str) -> bool {
     OPENINGS.iter().any(opens_with) || first_word.ends_with("Error") || first_word.ends_with("Exception")
 }
 
-fn flags_failure(result: &Value) -> bool {
-    let is_set = |value: &Value| match value {
-        Value::String(text) => !text.is_empty(),
-        Value::Array(items) => !items.is_empty(),
-        Value::Object(members) => !members.is_empty(),
-        other => other == true,
+fn flags_failure(result: &Json<'_>) -> bool {
+    let is_set = |value: &Json<'_>| match value {
+        Json::Str(text) => !text.is_empty(),
+        Json::Array(items) => !items.is_empty(),
+        Json::Object(members) => !members.is_empty(),
+        other => other.as_bool() == Some(true),
     };
-    ["error", "errors", "isError", "is_error"].iter().any(|key| is_set(&result[key]))
-        || ["success", "ok"].iter().any(|key| result[key] == false)
-        || result["status"] == "error"
+    ["error", "errors", "isError", "is_error"].iter().any(|key| member(result, key).is_some_and(is_set))
+        || SUCCESS_KEYS.iter().any(|key| member(result, key) == Some(&Json::Bool(false)))
+        || member(result, "status").and_then(Json::as_str) == Some("error")
 }

@@ -10,6 +10,7 @@ mod feedback;
 mod file_error;
 mod gate;
 mod history;
+mod json;
 pub mod lenient;
 pub mod pack;
 mod progress;

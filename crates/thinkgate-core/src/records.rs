@@ -1,13 +1,15 @@
 //! The newest successful record of an entity, found in tool results alone.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
+use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::history::{Entry, History, Outcome};
+use crate::json::{Json, member};
 use crate::pack::{Catalogue, RecordKind};
-use crate::{Evidence, Trigger};
+use crate::text::words_of;
+use crate::{Arguments, Evidence, Trigger};
 
 /// The records as they stand just before one call.
 #[derive(Clone, Copy)]
@@ -20,7 +22,7 @@ pub struct Records<'a> {
 pub struct Record<'a> {
     pub kind: &'a RecordKind,
     pub key: Vec<String>,
-    pub value: Cow<'a, Value>,
+    pub value: Cow<'a, Json<'a>>,
     pub message_index: usize,
     /// A later write changed it and did not return the new version.
     pub stale: bool,
@@ -48,7 +50,7 @@ impl<'a> Records<'a> {
 
     /// The newest version of every record of a kind, oldest first, without regard to staleness.
     pub fn all_known(self, kind: &'a RecordKind) -> Vec<Record<'a>> {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let newest_first = self
             .history
             .before(self.position)
@@ -65,10 +67,8 @@ impl<'a> Records<'a> {
 
     fn changes(self, entry: Entry<'_>, kind: &RecordKind, key: &[String]) -> bool {
         let names_it = |(field, part): (&String, &String)| {
-            entry.arguments().is_ok_and(|arguments| {
-                arguments.get(field).and_then(key_part).is_some_and(|given| given == *part)
-                    || arguments.iter().any(|(_, value)| holds_text(value, part))
-            })
+            let mut arguments = entry.arguments().into_iter().flat_map(Arguments::iter);
+            arguments.any(|(name, value)| holds_part(value, part, &|| kind.is_named_by(name, field)))
         };
         self.is_write(entry)
             && (kind.changed_by.contains(&entry.call().name) || kind.key.iter().zip(key).all(names_it))
@@ -89,23 +89,41 @@ impl RecordKind {
 
     /// The key that a call names in arguments called like the key's fields.
     pub(crate) fn key_in(&self, entry: Entry<'_>) -> Option<Vec<String>> {
-        self.key.iter().map(|field| key_part(entry.argument(field)?)).collect()
+        self.key.iter().map(|field| self.part_in(entry, field)).collect()
+    }
+
+    /// An order's `id` is `order_id` or `orderId` to a tool that acts on it.
+    fn part_in(&self, entry: Entry<'_>, field: &str) -> Option<String> {
+        let qualified = || {
+            let words = [words_of(&self.name), words_of(field)].concat();
+            entry.arguments().ok()?.iter().find(|(name, _)| words_of(name) == words).map(|(_, value)| value)
+        };
+        key_part(&entry.argument(field).or_else(qualified)?.into())
+    }
+
+    /// Whether an argument's name says that it holds this field of this kind, as `order` or `ids` do.
+    fn is_named_by(&self, argument: &str, field: &str) -> bool {
+        let [argument, kind, field] = [argument, &self.name, field].map(|name| words_of(name).concat());
+        let names = [format!("{kind}{field}"), format!("{kind}id"), format!("{kind}number"), kind, field];
+        names.iter().any(|name| argument.strip_prefix(name).is_some_and(|end| ["", "s"].contains(&end)))
     }
 }
 
-pub fn key_part(value: &Value) -> Option<String> {
+pub fn key_part(value: &Json<'_>) -> Option<String> {
     match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Number(number) if number.is_f64() => number.as_f64().map(|float| float.to_string()),
-        Value::Number(number) => Some(number.to_string()),
+        Json::Str(text) => Some(text.to_string()),
+        Json::Number(number) if number.is_f64() => number.as_f64().map(|float| float.to_string()),
+        Json::Number(number) => Some(number.to_string()),
         _ => None,
     }
 }
 
-fn holds_text(value: &Value, text: &str) -> bool {
+/// A number counts only under a fitting name, since a quantity may equal an id by chance.
+fn holds_part(value: &Value, part: &str, is_named: &impl Fn() -> bool) -> bool {
     match value {
-        Value::Array(items) => items.iter().any(|item| holds_text(item, text)),
-        other => other == text,
+        Value::Array(items) => items.iter().any(|item| holds_part(item, part, is_named)),
+        Value::Number(_) => key_part(&value.into()).is_some_and(|number| number == part) && is_named(),
+        other => other == part,
     }
 }
 
@@ -126,33 +144,33 @@ fn described<'a>(kind: &'a RecordKind, entry: Entry<'a>) -> Vec<Record<'a>> {
             break;
         }
         match entry.result() {
-            Some(text @ Value::String(_)) if kind.text => values.push(Cow::Borrowed(text)),
+            Some(text @ Json::Str(_)) if kind.text => values.push(Cow::Borrowed(text)),
             _ if kind.text => values.push(Cow::Owned(entry.result_text().into())),
             Some(result) => collect_objects(result, &source.path, &mut values),
             None => {}
         }
     }
-    let record = |value: Cow<'a, Value>| {
-        let part = |field: &String| key_part(&value[field]).or_else(|| key_part(entry.argument(field)?));
+    let record = |value: Cow<'a, Json<'a>>| {
+        let part = |field: &String| member(&value, field).and_then(key_part).or_else(|| kind.part_in(entry, field));
         let key = kind.key.iter().map(part).collect::<Option<_>>()?;
         Some(Record { kind, key, value, message_index: entry.result_index(), stale: false })
     };
     values
         .into_iter()
-        .filter(|value| kind.has.iter().all(|field| value.get(field).is_some()))
+        .filter(|value| kind.has.iter().all(|field| member(value, field).is_some()))
         .filter_map(record)
         .collect()
 }
 
 /// Follows `path` through any lists on the way; `*` stands for every member of an object.
-fn collect_objects<'a>(value: &'a Value, path: &[String], found: &mut Vec<Cow<'a, Value>>) {
+fn collect_objects<'a>(value: &'a Json<'a>, path: &[String], found: &mut Vec<Cow<'a, Json<'a>>>) {
     match (value, path) {
-        (Value::Array(items), _) => items.iter().for_each(|item| collect_objects(item, path, found)),
-        (Value::Object(members), []) if !members.is_empty() => found.push(Cow::Borrowed(value)),
-        (Value::Object(members), [step, rest @ ..]) if step == "*" => {
+        (Json::Array(items), _) => items.iter().for_each(|item| collect_objects(item, path, found)),
+        (Json::Object(members), []) if !members.is_empty() => found.push(Cow::Borrowed(value)),
+        (Json::Object(members), [step, rest @ ..]) if step == "*" => {
             members.values().for_each(|member| collect_objects(member, rest, found));
         }
-        (Value::Object(_), [step, rest @ ..]) => collect_objects(&value[step], rest, found),
+        (_, [step, rest @ ..]) => member(value, step).into_iter().for_each(|inner| collect_objects(inner, rest, found)),
         _ => {}
     }
 }

@@ -78,10 +78,16 @@ pub fn folded(text: &str) -> String {
         '\u{a0}' => ' ',
         other => other,
     };
-    let mut lower = text.to_lowercase().replace('*', "");
-    if !lower.is_ascii() {
-        lower = lower.chars().map(plain).collect();
+    let (mut lower, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(start) = rest.bytes().position(|byte| byte == b'*' || !byte.is_ascii()) {
+        lower.push_str(&rest[..start]);
+        rest = rest[start..].trim_start_matches('*');
+        let (foreign, after) = rest.split_at(rest.bytes().position(|byte| byte.is_ascii()).unwrap_or(rest.len()));
+        lower.extend(foreign.to_lowercase().chars().map(plain));
+        rest = after;
     }
+    lower.push_str(rest);
+    lower.make_ascii_lowercase();
     lower
 }
 
@@ -99,7 +105,8 @@ pub fn has_word_starting(text: &str, term: &str) -> bool {
 }
 
 pub fn has_word(text: &str, word: &str) -> bool {
-    word_starts(text, word)
+    // `contains` needs no set-up, and most texts lack the word.
+    text.contains(word) && word_starts(text, word)
         .any(|at| !text.as_bytes().get(at + word.len()).is_some_and(u8::is_ascii_alphanumeric))
 }
 
@@ -111,16 +118,14 @@ pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
 
 /// The lower-case words of a name such as `issue_refund` or `startEngine`.
 pub fn words_of(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for (index, letter) in name.char_indices() {
-        if letter.is_uppercase() && name[..index].ends_with(char::is_lowercase) {
-            spaced.push(' ');
+    let (mut words, mut start, mut follows_lower_case) = (Vec::new(), 0, false);
+    for (at, letter) in name.char_indices().chain([(name.len(), ' ')]) {
+        let is_gap = !letter.is_alphanumeric();
+        if is_gap || follows_lower_case && letter.is_uppercase() {
+            words.extend((start < at).then(|| name[start..at].to_lowercase()));
+            start = if is_gap { at + letter.len_utf8() } else { at };
         }
-        spaced.extend(letter.to_lowercase());
+        follows_lower_case = letter.is_lowercase();
     }
-    spaced
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(String::from)
-        .collect()
+    words
 }

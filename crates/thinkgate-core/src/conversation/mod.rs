@@ -89,7 +89,11 @@ impl ToolCall {
 
     /// The same for two calls that do the same thing, whatever their ids, key order and spacing.
     pub fn fingerprint(&self) -> String {
-        let canonical = Arguments::parse(&self.arguments).map(|arguments| arguments.canonical());
+        self.fingerprint_of(Arguments::parse(&self.arguments).ok().as_ref())
+    }
+
+    pub(crate) fn fingerprint_of(&self, parsed: Option<&Arguments>) -> String {
+        let canonical = parsed.map(Arguments::canonical);
         crate::text::digest([self.name.as_str(), canonical.as_deref().unwrap_or(&self.arguments)])
     }
 }
@@ -120,7 +124,7 @@ impl Conversation {
     /// id in the nearest message that has one.
     pub fn calls(&self) -> Vec<PastCall<'_>> {
         let mut calls: Vec<PastCall<'_>> = Vec::new();
-        let mut open = std::collections::HashMap::<&str, Vec<usize>>::new();
+        let mut open = foldhash::HashMap::<&str, Vec<usize>>::default();
         for (message_index, message) in self.messages().iter().enumerate() {
             match message.role {
                 Role::Assistant => {

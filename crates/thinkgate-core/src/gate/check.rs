@@ -151,7 +151,7 @@ impl Part {
         verdict.findings.sort_by_key(|finding| std::cmp::Reverse(finding.outcome));
         verdict.decision = severest(&verdict.findings);
         if verdict.decision != Decision::Pass {
-            verdict.fingerprint = scene.entry().map(|entry| entry.call().fingerprint());
+            verdict.fingerprint = scene.entry().map(|entry| entry.fingerprint());
         }
         verdict
     }

@@ -1,6 +1,5 @@
 //! What is known about one call: the facts that code gave and the answers that the judge gave.
 
-use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::thresholds::Purpose;
@@ -19,6 +18,8 @@ use crate::{
 const PLACEHOLDER_LENGTH: usize = 300;
 /// A view of fewer bytes is seldom split. With no boundary, its cached answer serves any threshold.
 const LONG_VIEW: usize = 1200;
+
+type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 
 pub struct Inquiry {
     pub gate: Gate,
@@ -69,9 +70,9 @@ impl Inquiry {
         Self {
             gate: gate.clone(),
             scene,
-            values: IndexMap::new(),
-            facts: IndexMap::new(),
-            questions: IndexMap::new(),
+            values: IndexMap::default(),
+            facts: IndexMap::default(),
+            questions: IndexMap::default(),
         }
     }
 
@@ -392,7 +393,7 @@ impl Inquiry {
                 Asking::Skipped | Asking::Unmentioned | Asking::Waiting(_) => verdict.not_asked.push(name),
             }
         }
-        verdict.facts = self.facts;
+        verdict.facts.extend(self.facts);
     }
 }
 

@@ -13,6 +13,7 @@ mod template;
 
 use std::path::Path;
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use regex::Regex;
@@ -66,7 +67,7 @@ pub struct Pack {
 /// What the engine needs to read a call history.
 #[derive(Debug)]
 pub struct Catalogue {
-    pub roles: IndexMap<String, Trigger>,
+    pub roles: IndexMap<String, Trigger, RandomState>,
     pub records: IndexMap<String, RecordKind>,
     /// Where times without an offset are.
     pub zone: TimeZone,

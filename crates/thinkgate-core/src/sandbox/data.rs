@@ -1,51 +1,142 @@
-//! JSON as a script sees it. `strict` is the prototype that makes a missing field throw.
+//! JSON on its way into a script and out of it.
 
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+use rquickjs::atom::PredefinedAtom;
+use rquickjs::function::This;
 use rquickjs::object::Property;
-use rquickjs::{Array, IntoJs, Object, Result, Value as Js};
+use rquickjs::{Array, Atom, Ctx, Exception, Function, IntoJs, Object, Persistent, Result, Value as Js};
 use serde_json::Value;
 
-/// Converts a value unless `kept` already has it at `slot`.
-pub fn hand_over<'js>(
-    value: &Value,
-    slot: usize,
-    kept: &Array<'js>,
-    strict: &Object<'js>,
-) -> Result<Js<'js>> {
-    if let Some(known) = kept.get(slot)? {
-        return Ok(known);
-    }
-    let converted = to_js(value, strict)?;
-    kept.set(slot, converted.clone())?;
-    Ok(converted)
+use crate::json::Json;
+
+/// Keys can be data, such as ids, so only this many short ones are remembered.
+const MOST_KEYS: usize = 4096;
+const LONGEST_KEY: usize = 64;
+const DEEPEST_RESULT: usize = 64;
+const LARGEST_RESULT: usize = 16 << 20;
+
+pub struct Importer {
+    /// The prototype that makes a missing field throw.
+    strict: Persistent<Object<'static>>,
+    keys: RefCell<HashMap<Box<str>, Persistent<Atom<'static>>>>,
 }
 
-/// Anything but an object becomes an empty one.
-pub fn object_to_js<'js>(value: &Value, strict: &Object<'js>) -> Result<Js<'js>> {
-    let object = Object::new_proto(strict.ctx().clone(), Some(strict))?;
-    for (name, member) in value.as_object().into_iter().flatten() {
-        // Defined rather than assigned, so that a key such as `__proto__` stays data.
-        object.prop(name.as_str(), Property::from(to_js(member, strict)?).enumerable())?;
+impl Importer {
+    pub fn new(strict: Persistent<Object<'static>>) -> Self {
+        Self { strict, keys: RefCell::default() }
     }
-    Ok(object.into_value())
+
+    pub fn value<'js>(&self, ctx: &Ctx<'js>, value: &Json<'_>) -> Result<Js<'js>> {
+        self.under(&self.strict.clone().restore(ctx)?, value)
+    }
+
+    /// Anything but an object becomes an empty one.
+    pub fn object<'js>(&self, ctx: &Ctx<'js>, value: &Value) -> Result<Js<'js>> {
+        self.value(ctx, &if value.is_object() { value.into() } else { Json::Object(Default::default()) })
+    }
+
+    fn under<'js>(&self, strict: &Object<'js>, value: &Json<'_>) -> Result<Js<'js>> {
+        const LARGEST_EXACT_INTEGER: u64 = 1 << 53;
+        let ctx = strict.ctx();
+        match value {
+            Json::Null => Ok(Js::new_null(ctx.clone())),
+            Json::Bool(truth) => truth.into_js(ctx),
+            // As floats, two long ids could compare equal.
+            Json::Number(id) if id.as_u64().is_some_and(|id| id > LARGEST_EXACT_INTEGER) => {
+                id.to_string().into_js(ctx)
+            }
+            Json::Number(number) => Ok(Js::new_number(ctx.clone(), number.as_f64().unwrap_or(f64::NAN))),
+            Json::Str(text) => text.as_ref().into_js(ctx),
+            Json::Array(items) => {
+                let array = Array::new(ctx.clone())?;
+                for (index, item) in items.iter().enumerate() {
+                    array.set(index, self.under(strict, item)?)?;
+                }
+                Ok(array.into_value())
+            }
+            Json::Object(members) => {
+                let object = Object::new_proto(ctx.clone(), Some(strict))?;
+                for (name, member) in members.iter() {
+                    // Defined rather than assigned, so that a key such as `__proto__` stays data.
+                    // Configurable, so that of a repeated key the last one wins.
+                    let property = Property::from(self.under(strict, member)?).enumerable().configurable();
+                    object.prop(self.key(ctx, name)?, property)?;
+                }
+                Ok(object.into_value())
+            }
+        }
+    }
+
+    fn key<'js>(&self, ctx: &Ctx<'js>, name: &str) -> Result<Atom<'js>> {
+        let mut keys = self.keys.borrow_mut();
+        if let Some(known) = keys.get(name) {
+            return known.clone().restore(ctx);
+        }
+        if keys.len() >= MOST_KEYS {
+            keys.clear();
+        }
+        let key = Atom::from_str(ctx.clone(), name)?;
+        if name.len() <= LONGEST_KEY {
+            keys.insert(name.into(), Persistent::save(ctx, key.clone()));
+        }
+        Ok(key)
+    }
 }
 
-pub fn to_js<'js>(value: &Value, strict: &Object<'js>) -> Result<Js<'js>> {
-    const LARGEST_EXACT_INTEGER: u64 = 1 << 53;
-    let ctx = strict.ctx();
-    match value {
-        Value::Null => Ok(Js::new_null(ctx.clone())),
-        Value::Bool(truth) => truth.into_js(ctx),
-        // As floats, two long ids could compare equal.
-        Value::Number(id) if id.as_u64().is_some_and(|id| id > LARGEST_EXACT_INTEGER) => {
-            id.to_string().into_js(ctx)
+/// What `JSON.stringify` would make of a function's result, without the text in between.
+pub fn export(result: Js<'_>) -> Result<Option<Value>> {
+    Exporter { room: LARGEST_RESULT }.value(result, 0)
+}
+
+struct Exporter {
+    /// A list that holds another twice over can be tiny in the engine and vast outside it.
+    room: usize,
+}
+
+impl Exporter {
+    fn value(&mut self, value: Js<'_>, depth: usize) -> Result<Option<Value>> {
+        self.spend(value.ctx(), size_of::<Value>(), depth)?;
+        Ok(Some(if let Some(truth) = value.as_bool() {
+            truth.into()
+        } else if let Some(text) = value.as_string() {
+            let text = text.to_string().or_else(|_| text.to_string_lossy())?;
+            self.spend(value.ctx(), text.len(), depth)?;
+            text.into()
+        } else if let Some(number) = value.as_number() {
+            if number == (number as i64) as f64 { (number as i64).into() } else { number.into() }
+        } else if value.is_null() {
+            Value::Null
+        } else if let Some(items) = value.as_array() {
+            let exported = items.iter().map(|item| Ok(self.value(item?, depth + 1)?.unwrap_or_default()));
+            exported.collect::<Result<_>>()?
+        } else if let Some(object) = value.as_object().filter(|_| !value.is_function()) {
+            return self.object(object, depth + 1);
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    fn object(&mut self, object: &Object<'_>, depth: usize) -> Result<Option<Value>> {
+        if object.contains_key(PredefinedAtom::ToJSON)? {
+            let convert: Function = object.get(PredefinedAtom::ToJSON)?;
+            return self.value(convert.call((This(object.clone()),))?, depth);
         }
-        Value::Number(number) => Ok(Js::new_number(ctx.clone(), number.as_f64().unwrap_or(f64::NAN))),
-        Value::String(text) => text.as_str().into_js(ctx),
-        Value::Array(items) => {
-            let array = Array::new(ctx.clone())?;
-            items.iter().enumerate().try_for_each(|(index, item)| array.set(index, to_js(item, strict)?))?;
-            Ok(array.into_value())
+        let mut members = serde_json::Map::new();
+        for member in object.props::<String, Js>() {
+            let (name, member) = member?;
+            self.spend(object.ctx(), name.len(), depth)?;
+            members.extend(self.value(member, depth)?.map(|member| (name, member)));
         }
-        Value::Object(_) => object_to_js(value, strict),
+        Ok(Some(members.into()))
+    }
+
+    fn spend(&mut self, ctx: &Ctx<'_>, bytes: usize, depth: usize) -> Result<()> {
+        self.room = self.room.checked_sub(bytes).filter(|_| depth <= DEEPEST_RESULT).ok_or_else(|| {
+            let limits = format!("{} MiB or {DEEPEST_RESULT} levels", LARGEST_RESULT >> 20);
+            Exception::throw_range(ctx, &format!("the function's result is larger than {limits}"))
+        })?;
+        Ok(())
     }
 }

@@ -9,28 +9,37 @@ use regex::Regex;
 use rquickjs::context::EvalOptions;
 use rquickjs::context::intrinsic::{Eval, Json, MapSet, Promise, Proxy, RegExp, RegExpCompiler};
 use rquickjs::convert::Coerced;
-use rquickjs::{Context, Ctx, Function, Module, Object, Persistent, Runtime};
+use rquickjs::{Array, Context, Ctx, Function, Module, Object, Persistent, Runtime, Value as Js};
 use serde_json::Value;
 
 use super::host::{self, Host};
-use super::{Evaluation, FILE_NAME, Job, MEMORY_LIMIT, Program, STACK_LIMIT, TIME_LIMIT, overran};
+use super::stateless::{self, Declared};
+use super::{Evaluation, FILE_NAME, MEMORY_LIMIT, Program, STACK_LIMIT, TIME_LIMIT, data, overran};
+use crate::gate::Scene;
 use crate::text::excerpt;
 
 /// No `Date`, timers, weak references or shared memory.
 type Intrinsics = (Eval, RegExpCompiler, RegExp, Json, Proxy, MapSet, Promise);
 
 pub struct Engine {
-    // These three must be dropped before the context that they point into.
-    script: Persistent<Function<'static>>,
+    // These must be dropped before the context that they point into.
+    script: Option<Loaded>,
     begin: Persistent<Function<'static>>,
-    evaluate: Persistent<Function<'static>>,
+    freeze: Persistent<Function<'static>>,
     context: Context,
     host: Rc<Host>,
     deadline: Rc<Cell<Option<Instant>>>,
 }
 
+struct Loaded {
+    /// Runs the top level, and lists the values of the program's names.
+    top_level: Persistent<Function<'static>>,
+    /// One run of a stateless top level, which serves every check.
+    frozen: Option<Persistent<Array<'static>>>,
+}
+
 impl Engine {
-    pub fn new(program: &Program) -> Result<Self, String> {
+    pub fn new() -> Result<Self, String> {
         let runtime = Runtime::new().map_err(|error| error.to_string())?;
         runtime.set_memory_limit(MEMORY_LIMIT);
         runtime.set_max_stack_size(STACK_LIMIT);
@@ -39,65 +48,111 @@ impl Engine {
         runtime.set_interrupt_handler(Some(Box::new(move || has_passed(&watched))));
         let context = Context::custom::<Intrinsics>(&runtime).map_err(|error| error.to_string())?;
         let host = Rc::<Host>::default();
-        let [script, begin, evaluate] = context.with(|ctx| {
-            let functions = install(&ctx, &host, program).map_err(|error| describe(&ctx, error))?;
-            Ok::<_, String>(functions.map(|function| Persistent::save(&ctx, function)))
-        })?;
-        Ok(Self { script, begin, evaluate, context, host, deadline })
+        let (begin, freeze) = context.with(|ctx| install(&ctx, &host).map_err(|error| describe(&ctx, error)))?;
+        Ok(Self { script: None, begin, freeze, context, host, deadline })
     }
 
-    /// Those of the program's names that are functions once its top level has run.
-    pub fn functions(&self, program: &Program) -> Result<Vec<String>, String> {
-        self.deadline.set(Some(Instant::now() + TIME_LIMIT));
-        // Only a sound file is known to stay inside the function that wraps it.
-        self.context.with(|ctx| {
-            let declared = Module::declare(ctx.clone(), FILE_NAME, program.source.as_str());
-            declared.map_err(|error| describe(&ctx, error))?;
-            let values: Vec<rquickjs::Value> = self.begin(&ctx).map_err(|error| self.cause(&ctx, error))?;
-            let named = program.names.iter().zip(values);
-            Ok(named.filter(|(_, value)| value.is_function()).map(|(name, _)| name.clone()).collect())
-        })
+    /// Finds out which of the candidates are functions once the top level has run.
+    pub fn inspect(&self, source: String, candidates: &[String]) -> Result<Program, String> {
+        let declared = self.attempt(|ctx| {
+            // Only a sound file is known to stay inside the function that wraps it.
+            Module::declare(ctx.clone(), FILE_NAME, source.as_str())?;
+            let values: Vec<Js> = compile(ctx, &source, candidates.iter())?.call(())?;
+            let functions = candidates.iter().zip(values).filter(|(_, value)| value.is_function());
+            functions
+                .map(|(name, value)| Ok(Declared { name: name.clone(), text: value.get::<Coerced<_>>()?.0 }))
+                .collect::<rquickjs::Result<Vec<_>>>()
+        })?;
+        let (source, constants) = match stateless::recognise(&source, &declared) {
+            Some(stateless) => (stateless.source, Some(stateless.names)),
+            None => (source, None),
+        };
+        Ok(Program { source, names: declared.into_iter().map(|function| function.name).collect(), constants })
+    }
+
+    pub fn load(&mut self, program: &Program) -> Result<(), String> {
+        self.script = Some(self.attempt(|ctx| {
+            let names = program.names.iter().chain(program.constants.iter().flatten());
+            let top_level = compile(ctx, &program.source, names)?;
+            let mut frozen = None;
+            if program.constants.is_some() {
+                let values: Array = top_level.call(())?;
+                self.freeze.clone().restore(ctx)?.call::<_, ()>((values.clone(),))?;
+                frozen = Some(Persistent::save(ctx, values));
+            }
+            Ok(Loaded { top_level: Persistent::save(ctx, top_level), frozen })
+        })?);
+        Ok(())
     }
 
     /// Also says whether the engine is fit for another job.
-    pub fn run(&self, job: Job) -> (Vec<Evaluation>, bool) {
+    pub fn run(&mut self, scene: &Scene, functions: &[usize]) -> (Vec<Evaluation>, bool) {
         self.deadline.set(Some(Instant::now() + TIME_LIMIT));
-        self.host.enter(job.scene);
-        let evaluations: Vec<_> = self.context.with(|ctx| {
-            let begun = self.begin::<rquickjs::Value>(&ctx).and_then(|_| self.evaluate.clone().restore(&ctx));
-            let begun = begun.map_err(|error| self.cause(&ctx, error));
-            let evaluate = |index: &usize| {
-                let value = match &begun {
-                    Ok(evaluate) => self.value_of(&ctx, evaluate, *index),
-                    Err(cause) => Err(cause.clone()),
-                };
-                let (read, missing) = self.host.take_trail();
-                Evaluation { value, read, missing }
-            };
-            job.functions.iter().map(evaluate).collect()
-        });
-        self.host.leave();
-        let exhausted =
-            |evaluation: &Evaluation| evaluation.value.as_ref().is_err_and(|cause| cause.contains("memory"));
-        let spent = has_passed(&self.deadline) || evaluations.iter().any(exhausted);
+        let mut evaluations = self.evaluate(scene, functions);
+        let failed_on = |evaluations: &[Evaluation], words: &[&str]| {
+            let mut causes = evaluations.iter().filter_map(|evaluation| evaluation.value.as_ref().err());
+            causes.any(|cause| words.iter().any(|word| cause.contains(word)))
+        };
+        // A script that writes to its constants gets fresh ones from now on.
+        if failed_on(&evaluations, &["read-only", "not extensible", "could not delete", "not configurable"])
+            && self.script.as_mut().and_then(|script| script.frozen.take()).is_some()
+        {
+            evaluations = self.evaluate(scene, functions);
+        }
+        let spent = has_passed(&self.deadline) || failed_on(&evaluations, &["memory"]);
         (evaluations, !spent && !self.context.runtime().is_job_pending())
     }
 
-    fn begin<'js, T: rquickjs::FromJs<'js>>(&self, ctx: &Ctx<'js>) -> rquickjs::Result<T> {
-        self.begin.clone().restore(ctx)?.call((self.script.clone().restore(ctx)?,))
+    fn evaluate(&self, scene: &Scene, functions: &[usize]) -> Vec<Evaluation> {
+        self.host.enter(scene.clone());
+        let evaluations = self.context.with(|ctx| {
+            let prepared = self.prepare(&ctx, scene.tool_name()).map_err(|error| self.cause(&ctx, error));
+            let evaluate = |index: &usize| {
+                let value = prepared.as_ref().map_err(Clone::clone).and_then(|(functions, arguments)| {
+                    let value = self.value_of(functions, *index, arguments);
+                    value.map_err(|error| self.cause(&ctx, error))?.ok_or_else(|| "the function returned nothing".into())
+                });
+                let trail = self.host.take_trail();
+                Evaluation { value, read: trail.read, missing: trail.missing }
+            };
+            functions.iter().map(evaluate).collect()
+        });
+        self.host.leave();
+        evaluations
     }
 
-    fn value_of<'js>(&self, ctx: &Ctx<'js>, evaluate: &Function<'js>, index: usize) -> Result<Value, String> {
-        let value: rquickjs::Value = evaluate.call((index,)).map_err(|error| self.cause(ctx, error))?;
-        if let Some(truth) = value.as_bool() {
-            return Ok(truth.into());
+    /// The script's functions, with no trace of earlier checks, and the call's arguments.
+    fn prepare<'js>(&self, ctx: &Ctx<'js>, tool: &str) -> rquickjs::Result<(Array<'js>, Js<'js>)> {
+        let script = self.script.as_ref().ok_or(rquickjs::Error::Unknown)?;
+        let arguments = self.host.arguments(ctx)?;
+        self.begin.clone().restore(ctx)?.call::<_, ()>((arguments.clone(), tool))?;
+        let functions = match &script.frozen {
+            Some(frozen) => frozen.clone().restore(ctx)?,
+            None => script.top_level.clone().restore(ctx)?.call(())?,
+        };
+        Ok((functions, arguments))
+    }
+
+    fn value_of<'js>(
+        &self,
+        functions: &Array<'js>,
+        index: usize,
+        arguments: &Js<'js>,
+    ) -> rquickjs::Result<Option<Value>> {
+        let ctx = functions.ctx();
+        match functions.get::<Function>(index)?.call((arguments.clone(),)) {
+            Err(rquickjs::Error::Exception) => match ctx.catch() {
+                thrown if thrown == self.host.unknown(ctx)? => Ok(Some(Value::Null)),
+                thrown => Err(ctx.throw(thrown)),
+            },
+            returned => data::export(returned?),
         }
-        if value.is_null() {
-            return Ok(Value::Null);
-        }
-        let json = ctx.json_stringify(value).and_then(|json| json.map(|json| json.to_string()).transpose());
-        let json = json.map_err(|error| self.cause(ctx, error))?.ok_or("the function returned nothing")?;
-        serde_json::from_str(&json).map_err(|error| format!("the function's result is unusable: {error}"))
+    }
+
+    /// Runs the script's top level, or the like, under the time limit.
+    fn attempt<T>(&self, work: impl for<'js> FnOnce(&Ctx<'js>) -> rquickjs::Result<T>) -> Result<T, String> {
+        self.deadline.set(Some(Instant::now() + TIME_LIMIT));
+        self.context.with(|ctx| work(&ctx).map_err(|error| self.cause(&ctx, error)))
     }
 
     fn cause(&self, ctx: &Ctx<'_>, error: rquickjs::Error) -> String {
@@ -106,20 +161,38 @@ impl Engine {
     }
 }
 
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.host.close();
+    }
+}
+
 fn has_passed(deadline: &Cell<Option<Instant>>) -> bool {
     deadline.get().is_some_and(|deadline| Instant::now() > deadline)
 }
 
-fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host>, program: &Program) -> rquickjs::Result<[Function<'js>; 3]> {
+/// Runs the prelude, and gives its `begin` and `freeze`.
+fn install(
+    ctx: &Ctx<'_>,
+    host: &Rc<Host>,
+) -> rquickjs::Result<(Persistent<Function<'static>>, Persistent<Function<'static>>)> {
     let prelude: Function = ctx.eval(include_str!("prelude.js"))?;
-    let runner: Object = prelude.call((host::bind(ctx, host)?,))?;
-    let exports: Vec<_> =
-        program.names.iter().map(|name| format!("typeof {name} === 'function' && {name}")).collect();
-    // The wrapper adds no line above the source, so errors keep their line numbers.
-    let wrapped = format!("(function () {{ {}\nreturn [{}] }})", program.source, exports.join(","));
+    let prelude: Object = prelude.call((host::bind(ctx, host)?,))?;
+    let functions = (prelude.get("begin")?, prelude.get("freeze")?);
+    host.open(&prelude)?;
+    Ok(functions)
+}
+
+fn compile<'a, 'js>(
+    ctx: &Ctx<'js>,
+    source: &str,
+    names: impl Iterator<Item = &'a String>,
+) -> rquickjs::Result<Function<'js>> {
+    let exports: Vec<_> = names.map(|name| format!("typeof {name} !== 'undefined' && {name}")).collect();
     let mut options = EvalOptions::default();
     options.filename = Some(FILE_NAME.into());
-    Ok([ctx.eval_with_options(wrapped, options)?, runner.get("begin")?, runner.get("evaluate")?])
+    // The wrapper adds no line above the source, so errors keep their line numbers.
+    ctx.eval_with_options(format!("(function () {{ {source}\nreturn [{}] }})", exports.join(",")), options)
 }
 
 /// What was thrown, followed by its place in the script.

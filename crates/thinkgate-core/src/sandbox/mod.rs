@@ -1,14 +1,15 @@
 //! Runs a pack's JavaScript with no file, network, clock or memory of earlier checks.
-//!
-//! Each engine lives on a thread of its own. A few built-ins never poll QuickJS's interrupt hook,
-//! so only a caller that can walk away can promise an answer on time.
 
 mod data;
 mod engine;
 mod host;
+mod patterns;
+mod shelf;
+mod speech;
+mod stateless;
+mod worker;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -17,13 +18,11 @@ use serde_json::Value;
 
 use crate::gate::Scene;
 use crate::{Evidence, FileError, SourceFile};
-use engine::Engine;
+use worker::Worker;
 
 const TIME_LIMIT: Duration = Duration::from_secs(1);
-const GRACE: Duration = Duration::from_millis(250);
 const MEMORY_LIMIT: usize = 64 << 20;
 const STACK_LIMIT: usize = 512 << 10;
-const THREAD_STACK: usize = 8 << 20;
 /// Past this many threads still stuck in earlier checks, scripts fail at once.
 const MOST_ABANDONED: usize = 16;
 
@@ -39,6 +38,8 @@ struct Program {
     source: String,
     /// The top-level functions.
     names: Vec<String>,
+    /// Every top-level name, if the script is stateless.
+    constants: Option<Vec<String>>,
 }
 
 /// What one function gave.
@@ -58,29 +59,6 @@ pub struct Missing {
     pub optional: bool,
 }
 
-struct Job {
-    scene: Scene,
-    functions: Vec<usize>,
-}
-
-struct Worker {
-    jobs: SyncSender<Job>,
-    /// The evaluations, and whether the engine can take another job.
-    results: Receiver<(Vec<Evaluation>, bool)>,
-    /// Threads do not survive a fork, as under Python's multiprocessing.
-    process: u32,
-    abandoned: Arc<Mutex<Option<Abandoned>>>,
-}
-
-/// Counts a thread as abandoned until it ends.
-struct Abandoned(Arc<AtomicUsize>);
-
-impl Drop for Abandoned {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
 impl Script {
     /// Fails on a syntax error, or if the top level throws or overruns.
     pub fn compile(file: SourceFile<'_>) -> Result<Self, FileError> {
@@ -95,22 +73,15 @@ impl Script {
             DECLARATION.captures_iter(file.text).map(|found| found[1].to_owned()).collect();
         names.sort();
         names.dedup();
-        let candidates = Arc::new(Program { source: file.text.to_owned(), names });
-        let (sender, receiver) = sync_channel(1);
-        let inspect = move || {
-            drop(sender.send(Engine::new(&candidates).and_then(|engine| engine.functions(&candidates))))
-        };
-        let inspected = spawn(inspect)
-            .and_then(|()| receiver.recv_timeout(4 * TIME_LIMIT).unwrap_or_else(|_| Err(overran())));
-        let names = inspected.map_err(|cause| {
+        let abandoned = Arc::default();
+        let (worker, program) = Worker::inspecting(file.text.to_owned(), names, &abandoned).map_err(|cause| {
             let error = match PLACE.captures(&cause).and_then(|place| place[1].parse().ok()) {
                 Some(line) => file.error_on_line(line, PLACE.replace(&cause, "")),
                 None => file.error(None, &cause),
             };
             error.with_help("the file is plain JavaScript: top-level functions and constants, with no `import` or `export`")
         })?;
-        let program = Arc::new(Program { source: file.text.to_owned(), names });
-        Ok(Self { program, idle: Mutex::default(), abandoned: Arc::default() })
+        Ok(Self { program, idle: Mutex::new(vec![worker]), abandoned })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -128,22 +99,16 @@ impl Script {
     /// Calls each named function on the scene's call. All of them share one time limit.
     pub fn run(&self, scene: &Scene, names: &[&str]) -> Vec<Evaluation> {
         let functions = names.iter().map(|name| self.position(name).unwrap_or(usize::MAX)).collect();
-        self.dispatch(Job { scene: scene.clone(), functions })
+        self.dispatch(scene, functions)
             .unwrap_or_else(|cause| names.iter().map(|_| Evaluation::failed(&cause)).collect())
     }
 
-    fn dispatch(&self, job: Job) -> Result<Vec<Evaluation>, String> {
+    fn dispatch(&self, scene: &Scene, functions: Vec<usize>) -> Result<Vec<Evaluation>, String> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let waiting = idle().pop().filter(|worker| worker.process == std::process::id());
+        let waiting = idle().pop().filter(Worker::is_in_this_process);
         let worker = waiting.map_or_else(|| self.start_worker(), Ok)?;
-        worker.jobs.send(job).map_err(|_| "the script engine stopped")?;
-        let Ok((evaluations, reusable)) = worker.results.recv_timeout(TIME_LIMIT + GRACE) else {
-            self.abandoned.fetch_add(1, Ordering::Relaxed);
-            *worker.abandoned.lock().unwrap_or_else(PoisonError::into_inner) =
-                Some(Abandoned(self.abandoned.clone()));
-            return Err(overran());
-        };
-        if reusable {
+        let (evaluations, is_reusable) = worker.run(scene.clone(), functions)?;
+        if is_reusable {
             idle().push(worker);
         }
         Ok(evaluations)
@@ -153,23 +118,7 @@ impl Script {
         if self.abandoned.load(Ordering::Relaxed) >= MOST_ABANDONED {
             return Err(format!("{MOST_ABANDONED} earlier runs of the script are still stuck"));
         }
-        let (jobs, inbox) = sync_channel::<Job>(1);
-        let (outbox, results) = sync_channel(1);
-        let (report, started) = sync_channel(1);
-        let worker = Worker { jobs, results, process: std::process::id(), abandoned: Arc::default() };
-        let (program, abandoned) = (self.program.clone(), worker.abandoned.clone());
-        spawn(move || {
-            let _counted_until_the_thread_ends = abandoned;
-            let engine = Engine::new(&program);
-            let _ = report.send(engine.as_ref().map(drop).map_err(Clone::clone));
-            let Ok(engine) = engine else { return };
-            for job in inbox {
-                let _ = outbox.send(engine.run(job));
-            }
-        })?;
-        // Starting runs none of the pack's code, so it is not charged to the script's time.
-        started.recv().map_err(|_| "the script engine did not start")??;
-        Ok(worker)
+        Worker::running(self.program.clone(), &self.abandoned)
     }
 }
 
@@ -177,11 +126,6 @@ impl Evaluation {
     fn failed(cause: &str) -> Self {
         Self { value: Err(cause.to_owned()), read: Vec::new(), missing: Vec::new() }
     }
-}
-
-fn spawn(work: impl FnOnce() + Send + 'static) -> Result<(), String> {
-    let builder = std::thread::Builder::new().name("thinkgate-script".into()).stack_size(THREAD_STACK);
-    builder.spawn(work).map(drop).map_err(|error| format!("the script engine did not start: {error}"))
 }
 
 fn overran() -> String {

@@ -1,10 +1,14 @@
 // What a pack's script can use. Runs once for each engine, and then freezes everything that a
 // script can reach, so that no check can leave anything behind for the next.
+
+// Variables, since a getter costs a call. Each check sets them anew.
+let tool, memo;
+
 (function (host) {
   "use strict";
 
   const UNKNOWN = Object.freeze({});
-  let check;
+  let check = {};
 
   // The prototype of all data. Without it a misspelt field would read as undefined and pass.
   const strict = new Proxy(Object.freeze({}), {
@@ -15,11 +19,6 @@
       throw new TypeError(host.noField(owner, name, Object.keys(receiver)));
     },
   });
-
-  function lookUp(kind, key, staleWillDo, optional) {
-    if (key.some((part) => part === null || part === undefined)) return null;
-    return host.locate(kind, key.map(String), staleWillDo, optional, check.records, strict);
-  }
 
   // Results are large and seldom read, so each field is handed over when it is first asked for.
   class Call {
@@ -33,7 +32,7 @@
     static {
       for (const name of ["tool", "args", "result", "ok", "failed", "index"]) {
         const get = function () {
-          return (this.#fields[name] ??= host.callField(this.#position, name, strict));
+          return (this.#fields[name] ??= host.callField(this.#position, name));
         };
         Object.defineProperty(this.prototype, name, { get });
       }
@@ -44,10 +43,6 @@
       const { tool, args, result, ok, failed, index } = this;
       return { tool, args, result, ok, failed, index };
     }
-  }
-
-  function unknown() {
-    throw UNKNOWN;
   }
 
   function cents(amount) {
@@ -64,27 +59,27 @@
     return hours < 0 ? `in ${amount}` : `${amount} ago`;
   }
 
+  function calls(...tools) {
+    const found = host.calls(tools);
+    for (let at = 0; at < found.length; at++) found[at] = check.calls[found[at]] ??= new Call(found[at]);
+    return found;
+  }
+
+  for (const name of ["record", "lastKnown", "find", "allKnown", "dialogue", "said", "matches", "hoursSince", "daysSince"]) {
+    globalThis[name] = host[name];
+  }
   Object.assign(globalThis, {
-    record: (kind, ...key) => lookUp(kind, key, false, false) ?? unknown(),
-    lastKnown: (kind, ...key) => lookUp(kind, key, true, false) ?? unknown(),
-    find: (kind, ...key) => lookUp(kind, key, false, true),
-    allKnown: (kind) => host.allKnown(kind, check.records, strict),
-    calls: (...tools) => host.calls(tools).map((position) => (check.calls[position] ??= new Call(position))),
-    dialogue: () => [...(check.dialogue ??= host.dialogue(strict))],
+    calls,
     fail: (message) => ({ violation: String(message) }),
-    hoursSince: host.hoursSince,
-    daysSince: host.daysSince,
     fromNow,
     cents,
     isWholeCents: (amount) => typeof amount === "number" && /^-?\d+(\.\d\d?)?$/.test(String(amount)),
     money: (amountInCents) => (amountInCents / 100).toFixed(2),
   });
-  Object.defineProperties(globalThis, {
-    context: { get: () => (check.context ??= host.context(strict)) },
-    tool: { get: host.tool },
-  });
+  Object.defineProperty(globalThis, "context", { get: () => (check.context ??= host.context()) });
 
   delete Math.random;
+  delete RegExp.prototype.compile;
   delete Error.stackTraceLimit;
   delete Error.prepareStackTrace;
   delete globalThis.Promise;
@@ -105,29 +100,24 @@
     async function () {},
     (async function () {})(),
   ];
-  const reachable = new Set([globalThis, ...unnamed.filter(Boolean)]);
-  for (const object of reachable) {
-    const properties = Reflect.ownKeys(object).map((name) => Object.getOwnPropertyDescriptor(object, name));
-    const linked = [Object.getPrototypeOf(object), ...properties.flatMap(({ value, get, set }) => [value, get, set])];
-    linked.filter((value) => Object(value) === value).forEach((value) => reachable.add(value));
-    Object.freeze(object);
+  const frozen = new Set();
+  function freeze(value) {
+    if (Object(value) !== value || frozen.has(value)) return;
+    frozen.add(Object.freeze(value));
+    freeze(Object.getPrototypeOf(value));
+    for (const name of Reflect.ownKeys(value)) {
+      const property = Object.getOwnPropertyDescriptor(value, name);
+      freeze("value" in property ? property.value : property.get);
+      freeze(property.set);
+    }
+  }
+  freeze([globalThis, ...unnamed]);
+
+  function begin(args, name) {
+    check = { args, calls: [] };
+    tool = name;
+    memo = { __proto__: null };
   }
 
-  return {
-    // The script's top level runs anew for each check, so its variables start afresh.
-    begin(script) {
-      check = { args: host.arguments(strict), records: [], calls: [] };
-      check.functions = script();
-      return check.functions;
-    },
-    evaluate(index) {
-      try {
-        const run = check.functions[index];
-        return run(check.args);
-      } catch (thrown) {
-        if (thrown === UNKNOWN) return null;
-        throw thrown;
-      }
-    },
-  };
+  return { strict, UNKNOWN, freeze, begin };
 });

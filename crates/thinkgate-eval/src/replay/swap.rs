@@ -27,7 +27,7 @@ struct Leaf<'a> {
 }
 
 /// What a tool returned under one member name: the orders of a user, say, or the items of orders.
-type Slots<'a> = IndexMap<(&'a str, &'a str), IndexSet<Value>>;
+type Slots<'a> = IndexMap<(&'a str, String), IndexSet<Value>>;
 
 /// One change for each argument that has a wrong value to offer. `wanted` are the episode's good
 /// calls of the same tool, whose values would not be wrong.
@@ -104,8 +104,8 @@ fn other_amount(given: &Value, random: &mut StdRng) -> Option<Value> {
 fn slots(history: &History) -> Slots<'_> {
     let mut slots = Slots::new();
     for entry in history.before(history.count()).filter(|entry| entry.outcome() == Outcome::Succeeded) {
-        let mut add = |name, value| _ = slots.entry((&entry.call().name, name)).or_default().insert(value);
-        let mut visit = |name, _: &str, value: &Value| match value {
+        let mut add = |name: &str, value| _ = slots.entry((&entry.call().name, name.to_owned())).or_default().insert(value);
+        let mut visit = |name: &str, _: &str, value: &Value| match value {
             // An object of objects is often a table whose keys are the identifiers.
             Value::Object(rows) if rows.values().all(Value::is_object) => {
                 rows.keys().for_each(|key| add(name, key.as_str().into()));
@@ -113,7 +113,7 @@ fn slots(history: &History) -> Slots<'_> {
             Value::String(_) | Value::Number(_) => add(name, value.clone()),
             _ => {}
         };
-        entry.result().into_iter().for_each(|result| walk("", "", result, &mut visit));
+        entry.result().into_iter().for_each(|result| walk("", "", &result.into(), &mut visit));
     }
     slots
 }

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use compact_str::CompactString;
 
 use super::choice::{Grammar, Stance};
 use super::passage::{Passage, Word, spelling};
 use super::talk::{Talk, about};
 use super::{Conflict, Search, assents};
 use crate::history::Outcome;
+use crate::json::{Json, any_within};
 
 /// The newest exchange that puts a figure on the action decides. A figure that is merely mentioned,
 /// such as what the user once paid, is no proposal.
@@ -58,19 +59,13 @@ pub fn conflict(search: &Search<'_>, amount: f64, talks: &[Talk<'_>]) -> Option<
 /// Whether figures outside the sentences about the action are mere background: unit prices, or any
 /// figure at all when the call's own amount stands in a record.
 fn is_aside(search: &Search<'_>, proposal: &Passage, amount: &str) -> bool {
-    fn holds(value: &Value, amount: &str) -> bool {
-        match value {
-            Value::Array(items) => items.iter().any(|item| holds(item, amount)),
-            Value::Object(members) => members.values().any(|member| holds(member, amount)),
-            _ => value.as_f64().is_some_and(|number| spelling(number) == amount),
-        }
-    }
+    let is_it = |value: &Json<'_>| value.as_f64().is_some_and(|number| spelling(number) == amount);
     let mut results = search.scene.earlier_calls().filter_map(|entry| entry.result());
-    proposal.has_any(&["each", "apiece", "per"]) || results.any(|result| holds(result, amount))
+    proposal.has_any(&["each", "apiece", "per"]) || results.any(|result| any_within(result, &is_it))
 }
 
 /// The numbers that earlier calls of the tool carried. Talk of those is about what is done.
-fn settled(search: &Search<'_>) -> HashSet<String> {
+fn settled(search: &Search<'_>) -> HashSet<CompactString> {
     let earlier = search.scene.earlier_calls().filter(|entry| entry.call().name == search.scene.tool_name());
     earlier
         .filter(|entry| entry.outcome() == Outcome::Succeeded)
@@ -81,7 +76,7 @@ fn settled(search: &Search<'_>) -> HashSet<String> {
 }
 
 struct Reader<'a> {
-    amount: String,
+    amount: CompactString,
     grammar: &'a Grammar,
 }
 
@@ -120,6 +115,6 @@ impl Reader<'_> {
             .iter()
             .rev()
             .find(|word| !is_link(word))
-            .is_some_and(|word| self.grammar.own_words.contains(&word.text))
+            .is_some_and(|word| self.grammar.own_words.iter().any(|own| *own == word.text))
     }
 }

@@ -1,8 +1,10 @@
 //! Which of a choice's candidates a passage speaks of.
 
-use serde::Deserialize;
+use compact_str::CompactString;
+use serde_json::Value;
 
-use super::passage::{Passage, Word, places, spelling};
+use super::passage::{Passage, Phrase, Word, spelling};
+use crate::text::excerpt;
 
 /// Words that can stand between "not" and the name that it denies.
 const FILLERS: [&str; 16] = [
@@ -13,56 +15,39 @@ const FILLERS: [&str; 16] = [
 const WISHES: [&str; 8] = ["want", "need", "use", "using", "charge", "it", "go", "please"];
 
 /// What a pack's `candidates` function returns.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Choice {
-    pub chosen: Vec<Candidate>,
-    pub others: Vec<Candidate>,
+pub struct Choice<'a> {
+    pub chosen: Vec<Candidate<'a>>,
+    pub others: Vec<Candidate<'a>>,
 }
 
-/// One thing, as the names that it goes by. The first is the one that calls use.
-#[derive(Deserialize)]
-pub struct Candidate(Vec<Name>);
-
-#[derive(Deserialize)]
-#[serde(from = "Written")]
-pub struct Name {
-    label: String,
-    form: Form,
+/// One thing, as the names that it goes by.
+pub struct Candidate<'a> {
+    /// The first name, which is the one that calls use.
+    first: Option<&'a Value>,
+    names: Vec<Name>,
 }
 
 #[derive(PartialEq)]
-enum Form {
-    Phrase(Vec<String>),
-    Price(String),
+pub enum Name {
+    Phrase(Phrase),
+    Price(CompactString),
     /// Phrases that name the thing only when one sentence has them all.
-    Together(Vec<Vec<String>>),
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a name: a string, a price, or a list of strings")]
-enum Written {
-    Phrase(String),
-    Price(f64),
-    Together(Vec<String>),
-}
-
-impl From<Written> for Name {
-    fn from(written: Written) -> Self {
-        let phrase = |text: &String| Passage::phrase(text);
-        match written {
-            Written::Phrase(text) => Self { form: Form::Phrase(phrase(&text)), label: text },
-            Written::Price(price) => Self { form: Form::Price(spelling(price)), label: spelling(price) },
-            Written::Together(texts) => {
-                Self { form: Form::Together(texts.iter().map(phrase).collect()), label: texts.join(" ") }
-            }
-        }
-    }
+    Together(Vec<Phrase>),
 }
 
 impl Name {
+    fn parse(written: &Value) -> Option<Self> {
+        match written {
+            Value::String(text) => Some(Self::Phrase(Phrase::new(text))),
+            Value::Array(texts) => {
+                texts.iter().map(|text| text.as_str().map(Phrase::new)).collect::<Option<_>>().map(Self::Together)
+            }
+            price => price.as_f64().map(spelling).map(Self::Price),
+        }
+    }
+
     fn has(&self, word: &str) -> bool {
-        matches!(&self.form, Form::Phrase(phrase) if phrase.iter().any(|part| part == word))
+        matches!(self, Self::Phrase(phrase) if phrase.has(word))
     }
 }
 
@@ -112,27 +97,24 @@ impl Grammar {
         Stance::Named
     }
 
-    fn stance_on_phrase(&self, words: &[Word], phrase: &[String], names: &[Name]) -> Stance {
-        places(words, phrase)
-            .map(|place| self.stance(words, place.start, names))
-            .max()
-            .unwrap_or(Stance::Silent)
+    fn stance_on_phrase(&self, words: &[Word], phrase: &Phrase, names: &[Name]) -> Stance {
+        phrase.places(words).map(|start| self.stance(words, start, names)).max().unwrap_or(Stance::Silent)
     }
 
     fn stance_on(&self, passage: &Passage, name: &Name, names: &[Name]) -> Stance {
         let words = &passage.words;
-        let may_have = |phrase: &Vec<String>| phrase.iter().all(|word| passage.may_have(word));
-        match &name.form {
-            Form::Phrase(phrase) if !may_have(phrase) => Stance::Silent,
-            Form::Price(price) if !passage.may_have(price) => Stance::Silent,
-            Form::Together(phrases) if !phrases.iter().all(may_have) => Stance::Silent,
-            Form::Phrase(phrase) => self.stance_on_phrase(words, phrase, names),
-            Form::Price(price) => (0..words.len())
+        let may_have = |phrase: &Phrase| phrase.may_be_in(passage);
+        match name {
+            Name::Phrase(phrase) if !may_have(phrase) => Stance::Silent,
+            Name::Price(price) if !passage.may_have(price) => Stance::Silent,
+            Name::Together(phrases) if !phrases.iter().all(may_have) => Stance::Silent,
+            Name::Phrase(phrase) => self.stance_on_phrase(words, phrase, names),
+            Name::Price(price) => (0..words.len())
                 .filter(|at| (words[*at].has_currency || words[*at].has_cents) && words[*at].text == *price)
                 .map(|at| self.stance(words, at, names))
                 .max()
                 .unwrap_or(Stance::Silent),
-            Form::Together(phrases) => {
+            Name::Together(phrases) => {
                 let has_all = |sentence: &[Word]| {
                     phrases.iter().all(|phrase| self.stance_on_phrase(sentence, phrase, &[]) == Stance::Named)
                 };
@@ -143,14 +125,28 @@ impl Grammar {
     }
 }
 
-impl Candidate {
-    pub fn label(&self) -> &str {
-        self.0.first().map_or("", |name| &name.label)
+impl<'a> Candidate<'a> {
+    fn parse(written: &'a Value) -> Result<Self, String> {
+        let listed = written.as_array().ok_or_else(|| unexpected(written, "a list of names"))?;
+        let name = |name| Name::parse(name).ok_or_else(|| unexpected(name, "a string, a price or a list of strings"));
+        Ok(Self { first: listed.first(), names: listed.iter().map(name).collect::<Result<_, _>>()? })
+    }
+
+    pub fn label(&self) -> String {
+        match self.first {
+            Some(Value::String(text)) => text.clone(),
+            Some(Value::Array(texts)) => texts.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "),
+            price => price.and_then(Value::as_f64).map(spelling).unwrap_or_default().into(),
+        }
     }
 
     fn goes_by(&self, name: &Name) -> bool {
-        self.0.iter().any(|own| own.form == name.form)
+        self.names.contains(name)
     }
+}
+
+fn unexpected(found: &Value, wanted: &str) -> String {
+    format!("{} is not {wanted}", excerpt(&found.to_string(), 60))
 }
 
 /// What one passage says of a choice.
@@ -158,19 +154,27 @@ pub struct Reading<'a> {
     /// One for each of the chosen.
     pub chosen: Vec<Stance>,
     /// The others that it names.
-    pub rivals: Vec<&'a Candidate>,
+    pub rivals: Vec<&'a Candidate<'a>>,
 }
 
-impl Choice {
+impl<'a> Choice<'a> {
+    pub fn parse(written: &'a Value) -> Result<Self, String> {
+        let list = |name: &str| match (&written[name], written.as_object().map(|members| members.len())) {
+            (Value::Array(candidates), Some(2)) => candidates.iter().map(Candidate::parse).collect(),
+            _ => Err(unexpected(written, "of that shape")),
+        };
+        Ok(Self { chosen: list("chosen")?, others: list("others")? })
+    }
+
     /// A name that several candidates share stands for the one that the passage also singles out,
     /// and failing that for all of them. So it can clear a call, but never convict one.
     pub fn read(&self, passage: &Passage, grammar: &Grammar) -> Reading<'_> {
-        let all: Vec<&Candidate> = self.chosen.iter().chain(&self.others).collect();
+        let all: Vec<&Candidate<'_>> = self.chosen.iter().chain(&self.others).collect();
         let spoken: Vec<Vec<(&Name, Stance)>> = all
             .iter()
             .map(|candidate| {
                 let stances =
-                    candidate.0.iter().map(|name| (name, grammar.stance_on(passage, name, &candidate.0)));
+                    candidate.names.iter().map(|name| (name, grammar.stance_on(passage, name, &candidate.names)));
                 stances.filter(|(_, stance)| *stance != Stance::Silent).collect()
             })
             .collect();

@@ -8,7 +8,6 @@ mod choice;
 mod passage;
 mod talk;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use self::assent::assents;
@@ -82,7 +81,7 @@ fn conflict(
     }
     let listed = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     let choices: Vec<_> =
-        listed.iter().map(Choice::deserialize).collect::<Result<_, _>>().map_err(|error| {
+        listed.iter().map(Choice::parse).collect::<Result<_, _>>().map_err(|error| {
             format!("expected `{{ chosen, others }}`, each a list of lists of names: {error}")
         })?;
     Ok(choices.iter().find_map(|choice| search.conflict(choice, talks)))
@@ -96,7 +95,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// For each chosen thing, the newest exchange that speaks of it or of a rival decides.
-    fn conflict(&self, choice: &Choice, talks: &[Talk<'_>]) -> Option<Conflict> {
+    fn conflict(&self, choice: &Choice<'_>, talks: &[Talk<'_>]) -> Option<Conflict> {
         let mut open: Vec<usize> = (0..choice.chosen.len()).collect();
         // With no rival, only a refusal in the latest reply can conflict.
         let reach = if choice.others.is_empty() { 1 } else { talks.len() };
@@ -116,9 +115,9 @@ impl Search<'_> {
                     None => unsettled.push(at),
                     Some(reading) if reading.chosen[at] == Stance::Named => {}
                     Some(reading) => {
-                        let agreed = reading.rivals.iter().map(|rival| rival.label().to_owned()).collect();
+                        let agreed = reading.rivals.iter().map(|rival| rival.label()).collect();
                         return Some(Conflict {
-                            chosen: choice.chosen[at].label().to_owned(),
+                            chosen: choice.chosen[at].label(),
                             agreed,
                             depth,
                         });
@@ -132,7 +131,7 @@ impl Search<'_> {
 
     /// What an exchange says, the weightiest part first: the user's own words on the action, the
     /// rest of their words, and then the same with the agent's.
-    fn readings<'c>(&self, choice: &'c Choice, talk: &Talk<'_>) -> Vec<Reading<'c>> {
+    fn readings<'c>(&self, choice: &'c Choice<'c>, talk: &Talk<'_>) -> Vec<Reading<'c>> {
         let (reply, exclusive) = (talk.reply(), self.reference.exclusive);
         let covers_more = !exclusive && reply.has_any(&INCLUSIVE);
         // In "keep these and change the rest", the things named are the exceptions.
@@ -167,7 +166,7 @@ impl Search<'_> {
     }
 
     /// Whether another write since that exchange deals with the rival, which accounts for its mention.
-    fn is_done(&self, rival: &Candidate, since: usize) -> bool {
+    fn is_done(&self, rival: &Candidate<'_>, since: usize) -> bool {
         let history = &self.scene.history;
         (0..history.count())
             .rev()
@@ -176,7 +175,7 @@ impl Search<'_> {
             .take_while(|entry| entry.message_index() > since)
             .any(|entry| {
                 self.scene.catalogue.role(&entry.call().name) == Trigger::Write
-                    && has_word(&entry.call().arguments, rival.label())
+                    && has_word(&entry.call().arguments, &rival.label())
                     && entry.outcome() != Outcome::Failed
             })
     }

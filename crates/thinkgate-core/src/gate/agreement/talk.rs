@@ -53,7 +53,7 @@ fn joined(turns: &[(usize, &str)]) -> String {
 
 /// The sentences in which one of the words starts a word: `cancel` finds "cancelling".
 pub fn about(passage: &Passage, action: &[String]) -> Passage {
-    let names_it = |word: &Word| action.iter().any(|stem| word.text.starts_with(stem));
+    let names_it = |word: &Word| action.iter().any(|stem| word.text.starts_with(stem.as_str()));
     passage.keeping(|sentence| sentence.iter().any(names_it))
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::finding_id::UNKNOWN_IDENTIFIER;
 use crate::gate::Scene;
 use crate::history::{Entry, Outcome};
+use crate::json::{Json, any_within};
 use crate::records::key_part;
 use crate::text::{excerpt, folded, has_word, words_of};
 use crate::{Decision, Evidence, Finding, Role, Source, Tool};
@@ -84,7 +85,7 @@ fn collect<'a>(parent: &'a str, name: &'a str, value: &'a Value, found: &mut Vec
         Value::Object(members) => members.iter().for_each(|(key, member)| collect(name, key, member, found)),
         Value::Array(items) => items.iter().for_each(|item| collect(parent, name, item, found)),
         _ if names_an_id() && *value != -1 => {
-            found.extend(key_part(value).map(|value| Identifier { parent, name, value }));
+            found.extend(key_part(&value.into()).map(|value| Identifier { parent, name, value }));
         }
         _ => {}
     }
@@ -127,9 +128,10 @@ fn is_known(scene: &Scene, identifier: &str) -> bool {
     {
         return true;
     }
-    let is_escaped_in = |entry: Entry<'_>| entry.result().is_some_and(|json| holds(json, identifier));
+    let is_escaped_in = |entry: Entry<'_>| {
+ entry.result_text().contains('\\') && entry.result().is_some_and(|json| holds(json, identifier)) };
     ALIASES.iter().any(|alias| alias.eq_ignore_ascii_case(identifier))
-        || holds(&scene.context, identifier)
+        || holds(&(&*scene.context).into(), identifier)
         || scene.tool().is_some_and(|tool| offers(tool, identifier))
         || spoken().any(|text| is_typed_in(text, identifier))
         || scene.earlier_calls().filter(|entry| entry.outcome() == Outcome::Succeeded).any(is_escaped_in)
@@ -153,15 +155,11 @@ fn vouches(entry: Entry<'_>, identifier: &str) -> bool {
 }
 
 /// Looks inside parsed JSON, where nothing is escaped any more.
-fn holds(value: &Value, identifier: &str) -> bool {
-    match value {
-        Value::Object(members) => {
-            members.iter().any(|(name, member)| has_word(name, identifier) || holds(member, identifier))
-        }
-        Value::Array(items) => items.iter().any(|item| holds(item, identifier)),
-        Value::String(text) => has_word(text, identifier),
+fn holds(value: &Json<'_>, identifier: &str) -> bool {
+    any_within(value, &|inner| match inner {
+        Json::Str(text) => has_word(text, identifier),
         other => key_part(other).is_some_and(|number| number == identifier),
-    }
+    })
 }
 
 /// People change an id's capitals, dashes and spaces, and add or leave off a short prefix such as `ORD-`.
@@ -203,7 +201,7 @@ fn offers(tool: &Tool, identifier: &str) -> bool {
 fn lists(schema: &Value, identifier: &str, is_keyword: &impl Fn(&str) -> bool) -> bool {
     match schema {
         Value::Object(keywords) => keywords.iter().any(|(keyword, value)| match (keyword.as_str(), value) {
-            ("enum" | "const" | "default", _) => holds(value, identifier),
+            ("enum" | "const" | "default", _) => holds(&value.into(), identifier),
             ("description", Value::String(text)) => is_keyword(text),
             _ => lists(value, identifier, is_keyword),
         }),

@@ -27,13 +27,13 @@ fn repeated_failure(scene: &Scene) -> Option<Finding> {
     static WILL_PASS: LazyLock<Regex> = crate::pattern!(
         r"(?i-u)\b(not yet|not ready|still (running|processing|starting|pending)|in progress|busy|wait|later)\b"
     );
-    let call = scene.entry()?.call();
+    let own = scene.entry()?;
     let may_have_changed_things = |entry: &Entry<'_>| {
         scene.catalogue.role(&entry.call().name) == Trigger::Write && entry.outcome() != Outcome::Failed
     };
     let failed = turn_end::calls_this_turn(scene)
         .take_while(|entry| !may_have_changed_things(entry))
-        .find(|entry| entry.call().name == call.name && entry.call().fingerprint() == call.fingerprint())
+        .find(|entry| entry.call().name == own.call().name && entry.fingerprint() == own.fingerprint())
         .filter(|entry| !WILL_PASS.is_match(entry.result_text()))?;
     let message = format!(
         "The same call just failed and nothing has changed since: {}",
