@@ -93,7 +93,7 @@ function order_summary({ order_id }) {
 // Where to read. These find the turns that bear on the refund, and the judge says what they mean. A function that a
 // view names in `mentions` returns a passage of its turn, or null if there is none.
 
-const MONEY = /refund|reimburs|money|(pay|paid|\d|dollars) (me |you )?back/;
+const MONEY = /refund|reimburs|money|(pay|paid|\d|dollars) (me |you )?back/i;
 const BILLING = /\b(charge|bill|credit (me|my))/;
 const ALTERNATIVE = /redeliver|resend|replace|voucher|coupon|credit\b(?! card)|new delivery|\bsend .{0,40}\b(again|new|another)\b/;
 const NOT_A_REFUND = /(instead of|rather than|can't|cannot|unable to) (a |the )?refund/;
@@ -106,8 +106,14 @@ const GO_AHEAD = /\b(go ahead|do it|proceed)\b/;
 const SECOND_THOUGHTS = /\b(never ?mind|forget (it|that|about)|scratch|cancel|stop|skip|found|turned up|all good|changed my|second thoughts?|leave it|no need|no longer|instead|rather|(don't|do not) (do|want|need|process|issue|go|bother))\b/;
 const DELAY = /\b(wait|hold (on|off)|hang on|not yet|not now|later)\b/;
 
-function sentencesOf(turn) {
-  return turn.text.toLowerCase().replaceAll("’", "'").split(/(?<=[.!?])\s+|\n+/).map((sentence) => sentence.trim());
+function sentencesOf({ text, index }) {
+  const split = () => matches(/.*?[.!?]\s+|.+/, text.toLowerCase().replaceAll("’", "'"));
+  return ((memo.sentences ??= {})[index] ??= split().map((sentence) => sentence.trim()));
+}
+
+// Spares splitting most turns of a long conversation.
+function mentionsMoney(turn) {
+  return matches(MONEY, turn.text).length > 0;
 }
 
 function says(turn, pattern) {
@@ -123,12 +129,14 @@ function passageOf(turn) {
 
 function customerTurnsFrom(...turns) {
   const start = Math.max(0, ...turns.map((turn) => turn?.index ?? 0));
-  return dialogue().filter((turn) => turn.role === "user" && turn.index >= start);
+  const all = (memo.customerTurns ??= dialogue({ role: "user" }));
+  return all.slice(all.findLastIndex((turn) => turn.index < start) + 1);
 }
 
 function answeredAgentTurns() {
   const end = customerTurnsFrom().at(-1)?.index ?? 0;
-  return dialogue().filter((turn) => turn.role !== "user" && turn.index < end);
+  const all = (memo.agentTurns ??= dialogue({ role: "assistant" }));
+  return all.slice(0, all.findLastIndex((turn) => turn.index < end) + 1);
 }
 
 // "Shall I refund the noodles too?" is about another refund than this one, if the noodles came.
@@ -151,17 +159,18 @@ function offers(turn, isTheThing) {
 // The agent's latest offer of the refund, and what the customer has said since: a request supersedes the offer's
 // answer, as the offer supersedes every request before it.
 function landmarks({ order_id }) {
+  if (memo.landmarks) return memo.landmarks;
   const order = find("order", order_id);
   const isRefund = (sentence) => isAboutRefund(sentence, order) && !NOT_A_REFUND.test(sentence);
   const isRequest = (sentence) => isAboutRefund(sentence, order) && !INQUIRY.test(sentence);
   const agentTurns = answeredAgentTurns();
-  const first = agentTurns.find((turn) => offers(turn, isRefund));
-  const renews = (turn) => says(turn, GO_AHEAD) && turn.text.includes("?") && !says(turn, ALTERNATIVE);
-  const offer = first && agentTurns.findLast((turn) => offers(turn, isRefund) || renews(turn));
+  const latest = agentTurns.findLast((turn) => mentionsMoney(turn) && offers(turn, isRefund));
+  const renews = (turn) => turn.text.includes("?") && says(turn, GO_AHEAD) && !says(turn, ALTERNATIVE);
+  const offer = latest && agentTurns.findLast((turn) => turn === latest || renews(turn));
   const since = customerTurnsFrom(offer);
-  const request = since.findLast((turn) => sentencesOf(turn).some(isRequest));
+  const request = since.findLast((turn) => mentionsMoney(turn) && sentencesOf(turn).some(isRequest));
   const resumption = offer && since.slice(1).findLast((turn) => says(turn, GO_AHEAD));
-  return { offer, request, resumption };
+  return (memo.landmarks = { offer, request, resumption });
 }
 
 function latest_offer(args) {
@@ -176,7 +185,7 @@ function latest_go_ahead(args) {
 function latest_request(args) {
   const { offer, request } = landmarks(args);
   if (offer || request) return passageOf(request);
-  const turns = customerTurnsFrom().filter((turn) => !says(turn, MONEY));
+  const turns = customerTurnsFrom().filter((turn) => !mentionsMoney(turn));
   const longest = turns.toSorted((a, b) => b.text.length - a.text.length)[0];
   return passageOf(turns.findLast((turn) => says(turn, BILLING)) ?? longest);
 }

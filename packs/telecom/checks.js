@@ -6,8 +6,8 @@
 //   bill      { bill_id, customer_id, status }
 
 const MOST_REFUEL_GB = 2;
-const PHONE_NUMBER = /\(?\d{3}\)?[-. ]?\d{3}[-. ]?\d{4}\b/g;
-const DOLLARS = /\$\s?(\d+(?:\.\d+)?)|(\d+(?:\.\d+)?) ?(?:dollars|usd)/gi;
+const PHONE_NUMBER = /\(?\d{3}\)?[-. ]?\d{3}[-. ]?\d{4}\b/;
+const DOLLARS = /\$\s?\d+(\.\d+)?|\d+(\.\d+)? ?(dollars|usd)/i;
 
 function field(object, name) {
   return object && name in object ? object[name] : null;
@@ -16,10 +16,6 @@ function field(object, name) {
 // Whether or not a write has touched it since.
 function known(kind, id) {
   return allKnown(kind).find((found) => field(found, `${kind === "usage" ? "line" : kind}_id`) === id) ?? null;
-}
-
-function turnsOf(role) {
-  return dialogue().filter((turn) => turn.role === role);
 }
 
 function succeeded(toolName, lineId) {
@@ -33,13 +29,14 @@ function digits(number) {
 }
 
 function givenNumbers() {
-  const spoken = turnsOf("user").flatMap((turn) => turn.text.match(PHONE_NUMBER) ?? []);
+  if (memo.numbers) return memo.numbers;
+  const spoken = matches(PHONE_NUMBER, dialogue({ role: "user" }).map((turn) => turn.text).join("\n"));
   const searched = calls("get_customer_by_phone").filter((call) => call.ok).map((call) => call.args.phone_number);
-  return [...spoken, ...searched].map(digits);
+  return (memo.numbers = [...spoken, ...searched].map(digits));
 }
 
 function isNamed(lineId) {
-  return turnsOf("user").some((turn) => turn.text.includes(lineId));
+  return said(String(lineId), { role: "user" });
 }
 
 // An account has several lines, and the first is often not the one that the customer calls about.
@@ -142,9 +139,9 @@ function refuel_price_quoted({ line_id, gb_amount }) {
   if (!plan) return fail(`Look up plan ${planId} for the price, and confirm it with the customer.`);
   const rate = cents(plan.data_refueling_price_per_gb);
   const total = Math.round(rate * gb_amount);
-  const lastAnswer = turnsOf("user").at(-1)?.index ?? 0;
-  const heard = turnsOf("assistant").filter((turn) => turn.index < lastAnswer);
-  const quoted = heard.flatMap((turn) => [...turn.text.matchAll(DOLLARS)].map((found) => cents(found[1] ?? found[2])));
+  const lastAnswer = dialogue({ role: "user", last: 1 })[0]?.index ?? 0;
+  const heard = dialogue({ role: "assistant" }).filter((turn) => turn.index < lastAnswer);
+  const quoted = heard.flatMap((turn) => matches(DOLLARS, turn.text)).map((sum) => cents(matches(/[\d.]+/, sum)[0]));
   return quoted.includes(total) || quoted.includes(rate) || fail(`Confirm the price with the customer first: $${money(total)} for ${gb_amount} GB.`);
 }
 

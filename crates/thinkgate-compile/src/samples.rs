@@ -38,7 +38,10 @@ impl Samples {
                 let text = entry.result_text();
                 match entry.outcome() {
                     Outcome::Succeeded => {
-                        seen.add(&entry.call().arguments, &entry.result().map_or_else(|| text.into(), Value::from));
+                        seen.add(
+                            &entry.call().arguments,
+                            &entry.result().map_or_else(|| text.into(), Value::from),
+                        );
                     }
                     Outcome::Failed if seen.failures.len() < FAILURES_SHOWN => {
                         let wording = text.split_whitespace().filter(|word| !is_identifier(word)).collect();

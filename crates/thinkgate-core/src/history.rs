@@ -117,7 +117,8 @@ impl<'a> Entry<'a> {
     pub fn result(self) -> Option<&'a Json<'a>> {
         let parse = || {
             let outer = lenient::tool_result(self.result_text())?;
-            let inner = outer.as_str().filter(|inner| inner.starts_with(['{', '['])).and_then(lenient::tool_result);
+            let inner =
+                outer.as_str().filter(|inner| inner.starts_with(['{', '['])).and_then(lenient::tool_result);
             inner.or(Some(outer))
         };
         self.slot.result.get_or_init(parse).as_ref().map(OwnedJson::get_value)

@@ -136,6 +136,10 @@ fn may_mention(entry: Entry<'_>, key: &[String]) -> bool {
     })
 }
 
+pub fn holds_any(kind: &RecordKind, entry: Entry<'_>) -> bool {
+    !described(kind, entry).is_empty()
+}
+
 /// The records of one kind in one result.
 fn described<'a>(kind: &'a RecordKind, entry: Entry<'a>) -> Vec<Record<'a>> {
     let mut values = Vec::new();
@@ -151,7 +155,8 @@ fn described<'a>(kind: &'a RecordKind, entry: Entry<'a>) -> Vec<Record<'a>> {
         }
     }
     let record = |value: Cow<'a, Json<'a>>| {
-        let part = |field: &String| member(&value, field).and_then(key_part).or_else(|| kind.part_in(entry, field));
+        let part =
+            |field: &String| member(&value, field).and_then(key_part).or_else(|| kind.part_in(entry, field));
         let key = kind.key.iter().map(part).collect::<Option<_>>()?;
         Some(Record { kind, key, value, message_index: entry.result_index(), stale: false })
     };
@@ -170,7 +175,9 @@ fn collect_objects<'a>(value: &'a Json<'a>, path: &[String], found: &mut Vec<Cow
         (Json::Object(members), [step, rest @ ..]) if step == "*" => {
             members.values().for_each(|member| collect_objects(member, rest, found));
         }
-        (_, [step, rest @ ..]) => member(value, step).into_iter().for_each(|inner| collect_objects(inner, rest, found)),
+        (_, [step, rest @ ..]) => {
+            member(value, step).into_iter().for_each(|inner| collect_objects(inner, rest, found))
+        }
         _ => {}
     }
 }

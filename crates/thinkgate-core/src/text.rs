@@ -82,7 +82,8 @@ pub fn folded(text: &str) -> String {
     while let Some(start) = rest.bytes().position(|byte| byte == b'*' || !byte.is_ascii()) {
         lower.push_str(&rest[..start]);
         rest = rest[start..].trim_start_matches('*');
-        let (foreign, after) = rest.split_at(rest.bytes().position(|byte| byte.is_ascii()).unwrap_or(rest.len()));
+        let (foreign, after) =
+            rest.split_at(rest.bytes().position(|byte| byte.is_ascii()).unwrap_or(rest.len()));
         lower.extend(foreign.to_lowercase().chars().map(plain));
         rest = after;
     }
@@ -106,8 +107,9 @@ pub fn has_word_starting(text: &str, term: &str) -> bool {
 
 pub fn has_word(text: &str, word: &str) -> bool {
     // `contains` needs no set-up, and most texts lack the word.
-    text.contains(word) && word_starts(text, word)
-        .any(|at| !text.as_bytes().get(at + word.len()).is_some_and(u8::is_ascii_alphanumeric))
+    text.contains(word)
+        && word_starts(text, word)
+            .any(|at| !text.as_bytes().get(at + word.len()).is_some_and(u8::is_ascii_alphanumeric))
 }
 
 /// Splits at line breaks, and at closing punctuation that a space follows.

@@ -7,8 +7,9 @@ use super::{Gate, Scene, agreement, generic};
 use crate::finding_id::{CHECK_FAILED, INVALID_ARGUMENTS, JUDGE_FAILED, LOOK_UP_FIRST, REVIEW_REQUESTED};
 use crate::history::{Entry, Outcome};
 use crate::pack::Rule;
+use crate::records::holds_any;
 use crate::sandbox::Missing;
-use crate::text::{excerpt, words_of};
+use crate::text::{excerpt, has_word, words_of};
 use crate::{CallVerdict, Decision, FailedCheck, Finding, REQUEST_REVIEW, Source, Trigger};
 
 /// Runs all the code. Says whether the arguments were sound enough for the rules to apply.
@@ -122,14 +123,21 @@ fn missing_records(inquiry: &Inquiry) -> Vec<Missing> {
 fn look_up_first(scene: &Scene, missing: &Missing) -> Finding {
     let kind = &scene.catalogue.records[&missing.kind];
     let label = excerpt(&kind.label(&missing.key), 120);
-    let is_unreadable = |entry: &Entry<'_>| {
+    let is_unusable = |entry: &Entry<'_>| {
+        let names_it = || missing.key.iter().any(|part| has_word(entry.result_text(), part));
         kind.sources.iter().any(|source| source.tool == entry.call().name)
             && entry.outcome() == Outcome::Succeeded
-            && entry.result().is_none()
+            && (entry.result().is_none() || names_it() && !holds_any(kind, *entry))
     };
-    let lack = match scene.earlier_calls().rfind(is_unreadable).filter(|_| !kind.text) {
+    let lack = match scene.earlier_calls().rfind(is_unusable).filter(|_| !kind.text) {
         _ if missing.stale => format!("Another call changes {label}, so what was read of it is out of date"),
-        Some(entry) => format!("No tool result shows {label}; that of `{}` is not JSON", entry.call().name),
+        Some(entry) => {
+            let fields = [&kind.key[..], &kind.has].concat().join("`, `");
+            let fault = entry.result().map_or("is not JSON".into(), |_| {
+                format!("names it, but has no object with `{fields}` where the pack's `from` looks")
+            });
+            format!("No tool result shows {label}; that of `{}` {fault}", entry.call().name)
+        }
         None => format!("No tool result shows {label}"),
     };
     let reader = kind.sources.iter().find(|source| scene.catalogue.role(&source.tool) == Trigger::Read);

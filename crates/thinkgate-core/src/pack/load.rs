@@ -101,7 +101,7 @@ pub fn pack(files: PackFiles) -> Result<Pack, FileError> {
         description: declared.description,
         hash: digest(hashed)[..16].to_owned(),
         shadow: declared.shadow,
-        catalogue: Arc::new(Catalogue { roles, records, zone, failure_pattern }),
+        catalogue: Arc::new(Catalogue { roles: roles.into_iter().collect(), records, zone, failure_pattern }),
         generic: declared.generic,
         tools,
         policy,

@@ -1,6 +1,6 @@
 //! One QuickJS runtime with a pack's script compiled in it.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::LazyLock;
 use std::time::Instant;
@@ -13,7 +13,7 @@ use rquickjs::{Array, Context, Ctx, Function, Module, Object, Persistent, Runtim
 use serde_json::Value;
 
 use super::host::{self, Host};
-use super::stateless::{self, Declared};
+use super::stateless::{self, Declared, Stateless};
 use super::{Evaluation, FILE_NAME, MEMORY_LIMIT, Program, STACK_LIMIT, TIME_LIMIT, data, overran};
 use crate::gate::Scene;
 use crate::text::excerpt;
@@ -23,19 +23,15 @@ type Intrinsics = (Eval, RegExpCompiler, RegExp, Json, Proxy, MapSet, Promise);
 
 pub struct Engine {
     // These must be dropped before the context that they point into.
-    script: Option<Loaded>,
+    /// Runs the top level, and lists the program's functions. It is compiled when first needed.
+    top_level: OnceCell<Persistent<Function<'static>>>,
+    /// The functions of a stateless script, which serve every check.
+    frozen: Option<Persistent<Array<'static>>>,
     begin: Persistent<Function<'static>>,
     freeze: Persistent<Function<'static>>,
     context: Context,
     host: Rc<Host>,
     deadline: Rc<Cell<Option<Instant>>>,
-}
-
-struct Loaded {
-    /// Runs the top level, and lists the values of the program's names.
-    top_level: Persistent<Function<'static>>,
-    /// One run of a stateless top level, which serves every check.
-    frozen: Option<Persistent<Array<'static>>>,
 }
 
 impl Engine {
@@ -48,8 +44,9 @@ impl Engine {
         runtime.set_interrupt_handler(Some(Box::new(move || has_passed(&watched))));
         let context = Context::custom::<Intrinsics>(&runtime).map_err(|error| error.to_string())?;
         let host = Rc::<Host>::default();
-        let (begin, freeze) = context.with(|ctx| install(&ctx, &host).map_err(|error| describe(&ctx, error)))?;
-        Ok(Self { script: None, begin, freeze, context, host, deadline })
+        let (begin, freeze) =
+            context.with(|ctx| install(&ctx, &host).map_err(|error| describe(&ctx, error)))?;
+        Ok(Self { top_level: OnceCell::new(), frozen: None, begin, freeze, context, host, deadline })
     }
 
     /// Finds out which of the candidates are functions once the top level has run.
@@ -63,54 +60,51 @@ impl Engine {
                 .map(|(name, value)| Ok(Declared { name: name.clone(), text: value.get::<Coerced<_>>()?.0 }))
                 .collect::<rquickjs::Result<Vec<_>>>()
         })?;
-        let (source, constants) = match stateless::recognise(&source, &declared) {
-            Some(stateless) => (stateless.source, Some(stateless.names)),
-            None => (source, None),
-        };
-        Ok(Program { source, names: declared.into_iter().map(|function| function.name).collect(), constants })
+        let stateless = stateless::recognise(&source, &declared);
+        Ok(Program { source, names: declared.into_iter().map(|function| function.name).collect(), stateless })
     }
 
     pub fn load(&mut self, program: &Program) -> Result<(), String> {
-        self.script = Some(self.attempt(|ctx| {
-            let names = program.names.iter().chain(program.constants.iter().flatten());
-            let top_level = compile(ctx, &program.source, names)?;
-            let mut frozen = None;
-            if program.constants.is_some() {
-                let values: Array = top_level.call(())?;
-                self.freeze.clone().restore(ctx)?.call::<_, ()>((values.clone(),))?;
-                frozen = Some(Persistent::save(ctx, values));
-            }
-            Ok(Loaded { top_level: Persistent::save(ctx, top_level), frozen })
+        let Some(Stateless { source, names }) = &program.stateless else {
+            return self.attempt(|ctx| self.top_level(ctx, program).map(drop));
+        };
+        self.frozen = Some(self.attempt(|ctx| {
+            let values: Array = compile(ctx, source, program.names.iter().chain(names))?.call(())?;
+            self.freeze.clone().restore(ctx)?.call::<_, ()>((values.clone(),))?;
+            Ok(Persistent::save(ctx, values))
         })?);
         Ok(())
     }
 
     /// Also says whether the engine is fit for another job.
-    pub fn run(&mut self, scene: &Scene, functions: &[usize]) -> (Vec<Evaluation>, bool) {
+    pub fn run(&mut self, program: &Program, scene: &Scene, functions: &[usize]) -> (Vec<Evaluation>, bool) {
         self.deadline.set(Some(Instant::now() + TIME_LIMIT));
-        let mut evaluations = self.evaluate(scene, functions);
-        let failed_on = |evaluations: &[Evaluation], words: &[&str]| {
-            let mut causes = evaluations.iter().filter_map(|evaluation| evaluation.value.as_ref().err());
-            causes.any(|cause| words.iter().any(|word| cause.contains(word)))
-        };
-        // A script that writes to its constants gets fresh ones from now on.
-        if failed_on(&evaluations, &["read-only", "not extensible", "could not delete", "not configurable"])
-            && self.script.as_mut().and_then(|script| script.frozen.take()).is_some()
+        let mut evaluations = self.evaluate(program, scene, functions);
+        // The failure may be a write to a frozen constant. If so, the script gets fresh ones from now on.
+        if failures(&evaluations).next().is_some()
+            && !has_passed(&self.deadline)
+            && let Some(frozen) = self.frozen.take()
         {
-            evaluations = self.evaluate(scene, functions);
+            let afresh = self.evaluate(program, scene, functions);
+            self.frozen = failures(&afresh).eq(failures(&evaluations)).then_some(frozen);
+            evaluations = afresh;
         }
-        let spent = has_passed(&self.deadline) || failed_on(&evaluations, &["memory"]);
+        let spent =
+            has_passed(&self.deadline) || failures(&evaluations).any(|cause| cause.contains("memory"));
         (evaluations, !spent && !self.context.runtime().is_job_pending())
     }
 
-    fn evaluate(&self, scene: &Scene, functions: &[usize]) -> Vec<Evaluation> {
+    fn evaluate(&self, program: &Program, scene: &Scene, functions: &[usize]) -> Vec<Evaluation> {
         self.host.enter(scene.clone());
         let evaluations = self.context.with(|ctx| {
-            let prepared = self.prepare(&ctx, scene.tool_name()).map_err(|error| self.cause(&ctx, error));
+            let prepared =
+                self.prepare(&ctx, program, scene.tool_name()).map_err(|error| self.cause(&ctx, error));
             let evaluate = |index: &usize| {
                 let value = prepared.as_ref().map_err(Clone::clone).and_then(|(functions, arguments)| {
                     let value = self.value_of(functions, *index, arguments);
-                    value.map_err(|error| self.cause(&ctx, error))?.ok_or_else(|| "the function returned nothing".into())
+                    value
+                        .map_err(|error| self.cause(&ctx, error))?
+                        .ok_or_else(|| "the function returned nothing".into())
                 });
                 let trail = self.host.take_trail();
                 Evaluation { value, read: trail.read, missing: trail.missing }
@@ -122,15 +116,28 @@ impl Engine {
     }
 
     /// The script's functions, with no trace of earlier checks, and the call's arguments.
-    fn prepare<'js>(&self, ctx: &Ctx<'js>, tool: &str) -> rquickjs::Result<(Array<'js>, Js<'js>)> {
-        let script = self.script.as_ref().ok_or(rquickjs::Error::Unknown)?;
+    fn prepare<'js>(
+        &self,
+        ctx: &Ctx<'js>,
+        program: &Program,
+        tool: &str,
+    ) -> rquickjs::Result<(Array<'js>, Js<'js>)> {
         let arguments = self.host.arguments(ctx)?;
         self.begin.clone().restore(ctx)?.call::<_, ()>((arguments.clone(), tool))?;
-        let functions = match &script.frozen {
+        let functions = match &self.frozen {
             Some(frozen) => frozen.clone().restore(ctx)?,
-            None => script.top_level.clone().restore(ctx)?.call(())?,
+            None => self.top_level(ctx, program)?.call(())?,
         };
         Ok((functions, arguments))
+    }
+
+    fn top_level<'js>(&self, ctx: &Ctx<'js>, program: &Program) -> rquickjs::Result<Function<'js>> {
+        if let Some(compiled) = self.top_level.get() {
+            return compiled.clone().restore(ctx);
+        }
+        let compiled = compile(ctx, &program.source, program.names.iter())?;
+        self.top_level.get_or_init(|| Persistent::save(ctx, compiled.clone()));
+        Ok(compiled)
     }
 
     fn value_of<'js>(
@@ -165,6 +172,10 @@ impl Drop for Engine {
     fn drop(&mut self) {
         self.host.close();
     }
+}
+
+fn failures(evaluations: &[Evaluation]) -> impl Iterator<Item = &String> {
+    evaluations.iter().filter_map(|evaluation| evaluation.value.as_ref().err())
 }
 
 fn has_passed(deadline: &Cell<Option<Instant>>) -> bool {

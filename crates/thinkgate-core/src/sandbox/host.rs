@@ -10,8 +10,8 @@ use rquickjs::{Ctx, Exception, FromJs, Function, IntoJs, Object, Persistent, Res
 use serde_json::Value;
 
 use super::data::Importer;
-use super::shelf::{Need, Shelf, Trail};
 use super::patterns::Patterns;
+use super::shelf::{Need, Shelf, Trail};
 use super::speech::Turns;
 use crate::gate::Scene;
 use crate::history::Outcome;
@@ -86,7 +86,8 @@ impl Host {
             None
         } else {
             // Making a string can run the script's code, so it is done before the shelf is borrowed.
-            let names = names.0.into_iter().map(|name| Coerced::from_js(&ctx, name)).collect::<Result<_>>()?;
+            let names =
+                names.0.into_iter().map(|name| Coerced::from_js(&ctx, name)).collect::<Result<_>>()?;
             self.with_scene(&ctx, |scene, importer| {
                 self.shelf.borrow_mut().look_up(&ctx, (scene, importer), names, need)
             })?
@@ -178,16 +179,21 @@ pub fn bind<'js>(ctx: &Ctx<'js>, shared: &Rc<Host>) -> Result<Object<'js>> {
             object.set($name, Function::new(ctx.clone(), function)?)?;
         }};
     }
-    for (name, need) in [("record", Need::Current), ("lastKnown", Need::LastKnown), ("find", Need::Optional)] {
+    for (name, need) in [("record", Need::Current), ("lastKnown", Need::LastKnown), ("find", Need::Optional)]
+    {
         export!(name, |host, ctx, names: Rest<Js<'js>>| host.look_up(ctx, names, need));
     }
     export!("allKnown", |host, ctx, kind: String| {
-        host.with_scene(&ctx, |scene, importer| host.shelf.borrow_mut().all_known(&ctx, (scene, importer), &kind))
+        host.with_scene(&ctx, |scene, importer| {
+            host.shelf.borrow_mut().all_known(&ctx, (scene, importer), &kind)
+        })
     });
     export!("calls", |host, ctx, tools: Vec<String>| host.calls(&ctx, &tools));
     export!("callField", |host, ctx, position: usize, name: String| host.call_field(&ctx, position, &name));
     export!("dialogue", |host, ctx, turns: Opt<Turns>| {
-        host.with_scene(&ctx, |scene, importer| importer.value(&ctx, &turns.0.unwrap_or_default().listed(scene)))
+        host.with_scene(&ctx, |scene, importer| {
+            importer.value(&ctx, &turns.0.unwrap_or_default().listed(scene))
+        })
     });
     export!("said", |host, ctx, texts: Js<'js>, turns: Opt<Turns>| {
         let texts = if texts.is_array() { texts.get()? } else { vec![texts.get()?] };
@@ -198,7 +204,8 @@ pub fn bind<'js>(ctx: &Ctx<'js>, shared: &Rc<Host>) -> Result<Object<'js>> {
     });
     export!("hoursSince", |host, _ctx, time: Js<'js>| host.since(time, hours_since));
     export!("daysSince", |host, _ctx, time: Js<'js>| host.since(time, days_since));
-    export!("context", |host, ctx| host.with_scene(&ctx, |scene, importer| importer.object(&ctx, &scene.context)));
+    export!("context", |host, ctx| host
+        .with_scene(&ctx, |scene, importer| importer.object(&ctx, &scene.context)));
     export!("declares", |host, ctx, name: String| {
         host.with_scene(&ctx, |scene, _| Ok(scene.tool().is_some_and(|tool| tool.declares(&name))))
     });

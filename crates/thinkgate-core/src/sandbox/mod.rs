@@ -38,8 +38,7 @@ struct Program {
     source: String,
     /// The top-level functions.
     names: Vec<String>,
-    /// Every top-level name, if the script is stateless.
-    constants: Option<Vec<String>>,
+    stateless: Option<stateless::Stateless>,
 }
 
 /// What one function gave.

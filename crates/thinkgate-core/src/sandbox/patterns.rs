@@ -19,7 +19,8 @@ impl Patterns {
     pub fn matches<'js>(&self, expression: &Object<'js>, text: &str) -> Result<Array<'js>> {
         let ctx = expression.ctx();
         let source: Option<String> = expression.get(PredefinedAtom::Source)?;
-        let mut source = source.ok_or_else(|| Exception::throw_type(ctx, "`matches` takes a regular expression"))?;
+        let mut source =
+            source.ok_or_else(|| Exception::throw_type(ctx, "`matches` takes a regular expression"))?;
         for (property, flag) in [("ignoreCase", "(?i)"), ("multiline", "(?m)"), ("dotAll", "(?s)")] {
             if expression.get(property)? {
                 source.insert_str(0, flag);
@@ -35,7 +36,10 @@ impl Patterns {
             compiled.insert(source.clone(), regex);
         }
         let found = Array::new(ctx.clone())?;
-        compiled[&source].find_iter(text).enumerate().try_for_each(|(at, one)| found.set(at, one.as_str()))?;
+        compiled[&source]
+            .find_iter(text)
+            .enumerate()
+            .try_for_each(|(at, one)| found.set(at, one.as_str()))?;
         Ok(found)
     }
 }

@@ -65,11 +65,13 @@ let tool, memo;
     return found;
   }
 
-  for (const name of ["record", "lastKnown", "find", "allKnown", "dialogue", "said", "matches", "hoursSince", "daysSince"]) {
+  for (const name of ["record", "lastKnown", "find", "said", "matches", "hoursSince", "daysSince"]) {
     globalThis[name] = host[name];
   }
   Object.assign(globalThis, {
     calls,
+    allKnown: (kind) => ((check.known ??= { __proto__: null })[kind] ??= host.allKnown(kind)).slice(),
+    dialogue: (turns) => (turns ? host.dialogue(turns) : (check.dialogue ??= host.dialogue()).slice()),
     fail: (message) => ({ violation: String(message) }),
     fromNow,
     cents,

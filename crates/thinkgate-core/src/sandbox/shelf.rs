@@ -99,7 +99,8 @@ impl Shelf {
             standing => {
                 let (kind, key) = named(ctx, scene, &self.label)?;
                 let stale = matches!(standing, Some(Standing::Seen { .. }));
-                let missing = Missing { kind: kind.name.clone(), key, stale, optional: need == Need::Optional };
+                let missing =
+                    Missing { kind: kind.name.clone(), key, stale, optional: need == Need::Optional };
                 add_once(&mut self.trail.missing, &missing);
                 Ok(None)
             }

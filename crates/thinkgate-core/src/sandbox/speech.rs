@@ -15,12 +15,15 @@ pub struct Turns {
 
 impl<'js> FromJs<'js> for Turns {
     fn from_js(ctx: &Ctx<'js>, options: Js<'js>) -> Result<Self> {
-        let mistake = || Exception::throw_type(ctx, "turns are chosen with `{ role: \"user\" or \"assistant\", last }`");
+        let mistake = || {
+            Exception::throw_type(ctx, "turns are chosen with `{ role: \"user\" or \"assistant\", last }`")
+        };
         let mut turns = Self::default();
         let options: Object = options.into_object().ok_or_else(mistake)?;
         for option in options.props::<String, Js>() {
             let (name, value) = option?;
-            match (name.as_str(), value.as_string().map(rquickjs::String::to_string).transpose()?.as_deref()) {
+            match (name.as_str(), value.as_string().map(rquickjs::String::to_string).transpose()?.as_deref())
+            {
                 ("role", Some("user")) => turns.role = Some(Role::User),
                 ("role", Some("assistant")) => turns.role = Some(Role::Assistant),
                 ("last", _) => turns.last = Some(value.as_number().ok_or_else(mistake)? as usize),
@@ -45,7 +48,11 @@ impl Turns {
     pub fn listed<'a>(&self, scene: &'a Scene) -> Json<'a> {
         let turn = |(index, message): (usize, &'a Message)| {
             let role = if message.role == Role::User { "user" } else { "assistant" };
-            let members = [("role", role.into()), ("text", message.text.as_str().into()), ("index", (index as u64).into())];
+            let members = [
+                ("role", role.into()),
+                ("text", message.text.as_str().into()),
+                ("index", (index as u64).into()),
+            ];
             Json::Object(members.into_iter().collect())
         };
         let mut turns: Vec<_> = self.newest_first(scene).map(turn).collect();
@@ -55,8 +62,13 @@ impl Turns {
 
     /// Whether any of these texts occurs, in capitals or not.
     pub fn have_any(&self, scene: &Scene, texts: &[String]) -> bool {
-        let lower = if texts.iter().all(|text| text.is_ascii()) { str::to_ascii_lowercase } else { str::to_lowercase };
-        let texts: Vec<String> = texts.iter().filter(|text| !text.is_empty()).map(|text| lower(text)).collect();
+        let lower = if texts.iter().all(|text| text.is_ascii()) {
+            str::to_ascii_lowercase
+        } else {
+            str::to_lowercase
+        };
+        let texts: Vec<String> =
+            texts.iter().filter(|text| !text.is_empty()).map(|text| lower(text)).collect();
         self.newest_first(scene).any(|(_, message)| {
             let spoken = lower(&message.text);
             texts.iter().any(|text| spoken.contains(text))

@@ -46,7 +46,10 @@ pub fn recognise(source: &str, functions: &[Declared]) -> Option<Stateless> {
         constant = constant.replacen(text, &format!("const {name} = {text};"), 1);
         names.push(name.clone());
     }
-    functions.iter().all(|function| names.contains(&function.name)).then_some(Stateless { source: constant, names })
+    functions
+        .iter()
+        .all(|function| names.contains(&function.name))
+        .then_some(Stateless { source: constant, names })
 }
 
 /// The names that a row of `const NAME = DATA;` declares.
@@ -54,7 +57,8 @@ fn constants(code: &str) -> Option<Vec<String>> {
     let is_name = |text: &str| text.chars().all(is_in_name);
     let is_data = |text: &str| {
         text.chars().all(|mark| is_in_name(mark) || mark.is_whitespace() || "[]{},:.+-*".contains(mark))
-            && words(text).all(|word| !["new", "class", "let", "var", "const", "tool", "memo"].contains(&word))
+            && words(text)
+                .all(|word| !["new", "class", "let", "var", "const", "tool", "memo"].contains(&word))
     };
     let declared = |statement: &str| {
         let (name, value) = statement.strip_prefix("const ")?.split_once('=')?;
@@ -69,4 +73,22 @@ fn words(code: &str) -> impl Iterator<Item = &str> {
 
 fn is_in_name(mark: char) -> bool {
     mark.is_ascii_alphanumeric() || mark == '_'
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn functions_and_literal_data_are_stateless() {
+        let texts = ["function fine() { return half(2) }", "(n) => n / 2"];
+        let source = format!(
+            "// (a)\nconst LIMITS = {{ 'a;(': [1.5, -2], fine_words: /\\/(x)/i }};\n{}\nconst half = {};",
+            texts[0], texts[1]
+        );
+        let declared = |name: &str, text: &str| Declared { name: name.into(), text: text.into() };
+        let functions = [declared("fine", texts[0]), declared("half", texts[1])];
+        assert_eq!(recognise(&source, &functions).unwrap().names, ["LIMITS", "half", "fine"]);
+        assert!(recognise(&format!("{source}\nlet runs = 0;"), &functions).is_none());
+    }
 }

@@ -65,9 +65,9 @@ impl Worker {
                 engine.load(&program).map(|()| (engine, program))
             });
             let _ = report.send(loaded.as_ref().map(|(_, program)| program.clone()).map_err(Clone::clone));
-            let Ok((mut engine, _)) = loaded else { return };
+            let Ok((mut engine, program)) = loaded else { return };
             for (scene, functions) in inbox {
-                let _ = outbox.send(engine.run(&scene, &functions));
+                let _ = outbox.send(engine.run(&program, &scene, &functions));
             }
         };
         let builder = std::thread::Builder::new().name("thinkgate-script".into()).stack_size(THREAD_STACK);

@@ -112,3 +112,44 @@ fn a_result_that_python_printed_is_a_record() {
     );
     assert_eq!(is_open(seen("open").called("get", id(), "{'error': 'gone'}")), Some(true));
 }
+
+const KEYED_BY_ID: &str = "
+[tools]
+read = ['list']
+write = ['refund']
+[records.order]
+key = ['id']
+from = ['list.data']
+required_by = ['refund']";
+
+fn messages_after(talk: Talk, arguments: Value) -> Vec<String> {
+    let gate = Gate::new(pack(KEYED_BY_ID, ""), GateOptions::default());
+    let verdict = code_only(&gate, &talk.proposing("refund", arguments));
+    verdict.calls[0].findings.iter().map(|finding| finding.message.clone()).collect()
+}
+
+#[test]
+fn a_numeric_id_is_followed_under_the_names_that_tools_give_it() {
+    let listed = || Talk::opening("Refund 17.").called("list", json!({}), json!({"data": [{"id": 17}]}));
+    let after_write =
+        |arguments| messages_after(listed().called("other", arguments, "done"), json!({"orderId": 17}));
+    for arguments in
+        [json!({"order_id": 17}), json!({"order": 17.0}), json!({"orderIds": [3, 17]}), json!({"id": 17})]
+    {
+        assert!(after_write(arguments.clone())[0].contains("out of date"), "{arguments}");
+    }
+    assert_eq!(after_write(json!({"order_id": 18, "quantity": 17, "customer_id": 17})), [""; 0]);
+    assert!(messages_after(Talk::opening("Refund 17."), json!({"order_id": 17}))[0].contains("Look it up"));
+}
+
+#[test]
+fn a_result_of_another_shape_than_the_pack_expects_is_named() {
+    let listed = Talk::opening("Refund 17.").called("list", json!({}), json!({"orders": [{"id": 17}]}));
+    assert!(messages_after(listed, json!({"id": 17}))[0].contains("names it, but has no object with `id`"));
+}
+
+#[test]
+fn the_last_of_a_repeated_key_counts() {
+    let repeated = r#"{"order_id": "B8", "order_id": "A7", "state": "shut", "state": "open"}"#;
+    assert_eq!(is_open(Talk::opening("A7").called("get", json!({}), repeated)), Some(true));
+}

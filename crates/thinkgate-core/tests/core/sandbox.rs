@@ -133,3 +133,70 @@ fn a_key_named_proto_is_only_data() {
         gate("function fine(args) { return Object.keys(args).join() === '__proto__' && !('free' in args) }");
     assert_eq!(run(&gate, json!({"__proto__": {"free": true}})).facts["fine"], Some(true));
 }
+
+/// Whether a top level is run once or for each check, a script cannot tell.
+#[test]
+fn no_kind_of_top_level_keeps_state() {
+    for (top_level, is_first_run) in [
+        ("const seen = [];", "seen.push(1) === 1"),
+        ("const seen = { runs: 0, inner: [{ runs: 0 }] };", "++seen.inner[0].runs === 1"),
+        ("const seen = { mark: 1 };", "'mark' in seen && delete seen.mark"),
+        ("const seen = [2, 1];", "seen[0] === 2 && seen.sort()[0] === 1"),
+        ("const seen = [1];", "seen.pop() === 1"),
+        ("const seen = {};", "!seen.mark && Object.defineProperty(seen, 'mark', { value: true }).mark"),
+        ("const seen = {};", "!seen.mark && Object.setPrototypeOf(seen, { mark: true }).mark"),
+        ("const one = 1, seen = [];", "seen.push(1) === 1"),
+        ("const one = 1\nconst seen = []", "seen.push(1) === 1"),
+        ("const seen = new Set;", "seen.size === 0 && seen.add(1).size === 1"),
+        ("var runs = 0;", "++runs === 1"),
+        ("const count = ((runs) => () => ++runs)(0);", "count() === 1"),
+        ("const WORD = /a/g;", "WORD.test('a')"),
+        ("const WORD = /a/y;", "WORD.exec('a') !== null"),
+        ("const helper = () => 1;", "!helper.mark && (helper.mark = true)"),
+        ("function helper() {}", "!helper.prototype.mark && (helper.prototype.mark = true)"),
+        ("function helper() {}", "helper !== 1 && (helper = 1) === 1"),
+        ("const TABLE = { later };\nfunction later() { return true }", "TABLE.later()"),
+        ("const IS_PAY = tool;", "IS_PAY === 'pay'"),
+        ("const memo = {};", "!memo.mark && (memo.mark = true)"),
+        ("", "!memo.mark && (memo.mark = true)"),
+        ("", "tool === 'pay' && (tool = 'other') === 'other'"),
+    ] {
+        let gate = gate(&format!("{top_level}\nfunction fine() {{ return {is_first_run} }}"));
+        for _ in 0..3 {
+            let verdict = run(&gate, json!({}));
+            assert_eq!(
+                verdict.facts["fine"],
+                Some(true),
+                "{top_level} {is_first_run}: {:?}",
+                verdict.failed_checks
+            );
+        }
+    }
+}
+
+#[test]
+fn the_dialogue_can_be_searched_and_narrowed() {
+    holds("said('PAY') && said(['no', 'ay.'], { role: 'user', last: 1 }) && !said('') && !said('due')");
+    holds("!said('pay', { role: 'assistant' }) && dialogue({ last: 0 }).length === 0");
+    holds("dialogue({ role: 'user', last: 5 })[0].index === 0");
+    assert!(failure("return said('pay', { rol: 'user' })").contains("turns are chosen with"));
+}
+
+#[test]
+fn matches_finds_what_javascript_would_in_linear_time() {
+    for pattern in [r"\d+", r"\b\w+\b", r"[^\W\d]+", r"[[&~\]]", r"^pay|\/", r"é\B.", r"\<b\>", r"\$\s?\D"] {
+        let text = r#""Pay ٣ or 12 café, é! [a&&b] ~ 1/2 <b> $ x""#;
+        holds(&format!("String(matches(/{pattern}/i, {text})) === String({text}.match(/{pattern}/gi))"));
+    }
+    holds("matches(/(a+)+$/, 'a'.repeat(64) + 'b').length === 0");
+    assert!(failure("return matches(/a(?=b)/, 'ab')").contains("look-around"));
+}
+
+#[test]
+fn a_vast_or_circular_result_fails_the_check() {
+    assert!(
+        failure("let x = [1]; for (let i = 0; i < 40; i++) x = [x, x]; return x").contains("larger than")
+    );
+    assert!(failure("const x = {}; x.x = x; return x").contains("larger than"));
+    assert!(failure("return Array(4e9)").contains("larger than"));
+}

@@ -104,7 +104,9 @@ fn other_amount(given: &Value, random: &mut StdRng) -> Option<Value> {
 fn slots(history: &History) -> Slots<'_> {
     let mut slots = Slots::new();
     for entry in history.before(history.count()).filter(|entry| entry.outcome() == Outcome::Succeeded) {
-        let mut add = |name: &str, value| _ = slots.entry((&entry.call().name, name.to_owned())).or_default().insert(value);
+        let mut add = |name: &str, value| {
+            _ = slots.entry((&entry.call().name, name.to_owned())).or_default().insert(value)
+        };
         let mut visit = |name: &str, _: &str, value: &Value| match value {
             // An object of objects is often a table whose keys are the identifiers.
             Value::Object(rows) if rows.values().all(Value::is_object) => {

@@ -39,9 +39,11 @@ impl Name {
     fn parse(written: &Value) -> Option<Self> {
         match written {
             Value::String(text) => Some(Self::Phrase(Phrase::new(text))),
-            Value::Array(texts) => {
-                texts.iter().map(|text| text.as_str().map(Phrase::new)).collect::<Option<_>>().map(Self::Together)
-            }
+            Value::Array(texts) => texts
+                .iter()
+                .map(|text| text.as_str().map(Phrase::new))
+                .collect::<Option<_>>()
+                .map(Self::Together),
             price => price.as_f64().map(spelling).map(Self::Price),
         }
     }
@@ -128,7 +130,9 @@ impl Grammar {
 impl<'a> Candidate<'a> {
     fn parse(written: &'a Value) -> Result<Self, String> {
         let listed = written.as_array().ok_or_else(|| unexpected(written, "a list of names"))?;
-        let name = |name| Name::parse(name).ok_or_else(|| unexpected(name, "a string, a price or a list of strings"));
+        let name = |name| {
+            Name::parse(name).ok_or_else(|| unexpected(name, "a string, a price or a list of strings"))
+        };
         Ok(Self { first: listed.first(), names: listed.iter().map(name).collect::<Result<_, _>>()? })
     }
 
@@ -173,8 +177,10 @@ impl<'a> Choice<'a> {
         let spoken: Vec<Vec<(&Name, Stance)>> = all
             .iter()
             .map(|candidate| {
-                let stances =
-                    candidate.names.iter().map(|name| (name, grammar.stance_on(passage, name, &candidate.names)));
+                let stances = candidate
+                    .names
+                    .iter()
+                    .map(|name| (name, grammar.stance_on(passage, name, &candidate.names)));
                 stances.filter(|(_, stance)| *stance != Stance::Silent).collect()
             })
             .collect();

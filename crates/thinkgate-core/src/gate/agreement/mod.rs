@@ -80,10 +80,9 @@ fn conflict(
         return Ok(amount::conflict(&search, amount, talks));
     }
     let listed = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    let choices: Vec<_> =
-        listed.iter().map(Choice::parse).collect::<Result<_, _>>().map_err(|error| {
-            format!("expected `{{ chosen, others }}`, each a list of lists of names: {error}")
-        })?;
+    let choices: Vec<_> = listed.iter().map(Choice::parse).collect::<Result<_, _>>().map_err(|error| {
+        format!("expected `{{ chosen, others }}`, each a list of lists of names: {error}")
+    })?;
     Ok(choices.iter().find_map(|choice| search.conflict(choice, talks)))
 }
 
@@ -116,11 +115,7 @@ impl Search<'_> {
                     Some(reading) if reading.chosen[at] == Stance::Named => {}
                     Some(reading) => {
                         let agreed = reading.rivals.iter().map(|rival| rival.label()).collect();
-                        return Some(Conflict {
-                            chosen: choice.chosen[at].label(),
-                            agreed,
-                            depth,
-                        });
+                        return Some(Conflict { chosen: choice.chosen[at].label(), agreed, depth });
                     }
                 }
             }

@@ -75,7 +75,8 @@ impl Phrase {
 
 impl PartialEq for Phrase {
     fn eq(&self, other: &Self) -> bool {
-        self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(|(one, another)| one.text == another.text)
+        self.0.len() == other.0.len()
+            && self.0.iter().zip(&other.0).all(|(one, another)| one.text == another.text)
     }
 }
 
@@ -146,7 +147,15 @@ fn split(text: &str) -> Vec<Word> {
                     || names_currency(&rest[length..])
                     || words.last().is_some_and(|last| ["usd", "eur", "gbp", "chf"].contains(&&*last.text)));
             let opening = Opening::of(&spelt);
-            words.push(Word { text: spelt, opening, sentence, clause, has_currency, has_cents, in_question: false });
+            words.push(Word {
+                text: spelt,
+                opening,
+                sentence,
+                clause,
+                has_currency,
+                has_cents,
+                in_question: false,
+            });
             at += length + usize::from(rest.as_bytes().get(length) == Some(&b' '));
             continue;
         }

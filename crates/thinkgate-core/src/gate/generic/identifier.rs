@@ -129,7 +129,8 @@ fn is_known(scene: &Scene, identifier: &str) -> bool {
         return true;
     }
     let is_escaped_in = |entry: Entry<'_>| {
- entry.result_text().contains('\\') && entry.result().is_some_and(|json| holds(json, identifier)) };
+        entry.result_text().contains('\\') && entry.result().is_some_and(|json| holds(json, identifier))
+    };
     ALIASES.iter().any(|alias| alias.eq_ignore_ascii_case(identifier))
         || holds(&(&*scene.context).into(), identifier)
         || scene.tool().is_some_and(|tool| offers(tool, identifier))
