@@ -15,7 +15,7 @@ use crate::json::Json;
 const MOST_KEYS: usize = 4096;
 const LONGEST_KEY: usize = 64;
 const DEEPEST_RESULT: usize = 64;
-const LARGEST_RESULT: usize = 16 << 20;
+const LARGEST_RESULT: usize = 2 << 20;
 
 pub struct Importer {
     /// The prototype that makes a missing field throw.
