@@ -264,7 +264,8 @@ function payment_mix(args) {
   const kinds = paymentIds(args).map(kindOf);
   const count = (kind) => sumOf(kinds, (other) => other === kind);
   const over = Object.keys(MOST_PAYMENTS).filter((kind) => count(kind) > MOST_PAYMENTS[kind]);
-  return verdict(over.map((kind) => `The call has ${count(kind)} ${kind} payments, and the limit is ${MOST_PAYMENTS[kind]}.`));
+  const problem = (kind) => `The call has ${count(kind)} ${kind} payments, and the limit is ${MOST_PAYMENTS[kind]}.`;
+  return verdict(over.map(problem));
 }
 
 function paid_by_card({ payment_id }) {
@@ -331,7 +332,8 @@ function charge_stated(args) {
   const due = charge(args);
   if (!(due > 0)) return true;
   const figures = matches(/\d[\d,]*/, saidBy("assistant"));
-  return figures.some((figure) => figure.replaceAll(",", "") === String(due)) || fail(`This change costs $${due}. Tell the user that, and wait for a yes.`);
+  return figures.some((figure) => figure.replaceAll(",", "") === String(due)) ||
+    fail(`This change costs $${due}. Tell the user that, and wait for a yes.`);
 }
 
 // Cancellation

@@ -48,7 +48,8 @@ function unanswered(order_id) {
 }
 
 function hasStatus(order_id, wanted, isFine = (status) => status === wanted) {
-  const verdict = (status) => isFine(status) || fail(`Order ${order_id} is "${status}", and this needs it to be "${wanted}".`);
+  const verdict = (status) =>
+    isFine(status) || fail(`Order ${order_id} is "${status}", and this needs it to be "${wanted}".`);
   const known = verdict(lastKnown("order", order_id).status);
   if (find("order", order_id) || known !== true) return known;
   const queued = unanswered(order_id).filter((call) => call.result === "");
@@ -208,7 +209,8 @@ function plain_no() {
 // Until the agent has found the user and reported back, there are no details to confirm.
 function details_given() {
   const reportsBack = ({ index }) => identification()?.index < index && index < lastReply().index;
-  return dialogue({ role: "assistant", last: 1 }).some(reportsBack) || dialogue({ role: "assistant" }).some(reportsBack);
+  const isAmong = (last) => dialogue({ role: "assistant", last }).some(reportsBack);
+  return isAmong(1) || isAmong(Infinity);
 }
 
 function deed() {
@@ -287,6 +289,7 @@ function changedOptions(before, variant) {
 }
 
 function variants(args) {
+  const inCall = args.new_item_ids.concat(args.item_ids);
   const choices = [];
   for (const { old, variant, variants } of replacements(args)) {
     if (!variant) continue;
@@ -295,7 +298,7 @@ function variants(args) {
     const isPicked = (value) => picked.includes(value);
     const others = [];
     for (const other of variants) {
-      if (!other.available || args.new_item_ids.includes(other.item_id) || args.item_ids.includes(other.item_id)) continue;
+      if (!other.available || inCall.includes(other.item_id)) continue;
       const changed = changedOptions(before, other);
       others.push([other.item_id, other.price, changed.every(isPicked) ? [] : changed]);
     }
