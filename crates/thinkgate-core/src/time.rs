@@ -60,6 +60,8 @@ fn spelt(text: &str, local: &TimeZone) -> Option<Timestamp> {
         .flatten()
         .or_else(|| local.to_timestamp(civil(text)?).ok())
         .or_else(zone_apart)
+        // Databases write this for "never", and it lies just past the last instant that can be held.
+        .or_else(|| text.starts_with("9999-12-31").then_some(Timestamp::MAX))
         .or_else(|| rfc2822::parse(text).ok().map(|zoned| zoned.timestamp()))
         .or_else(|| unix(text.parse().ok().filter(|number| *number >= NOT_UNIX.end)?))
 }
@@ -114,6 +116,13 @@ mod tests {
             json!(1_715_749_200_000_i64),
         ] {
             assert_eq!(instant(&spelling, &eastern).unwrap().as_second(), 1_715_749_200, "{spelling}");
+        }
+    }
+
+    #[test]
+    fn the_date_that_stands_for_never_is_the_last() {
+        for spelling in ["9999-12-31", "9999-12-31T23:59:59Z"] {
+            assert_eq!(instant(&json!(spelling), &TimeZone::UTC), Ok(Timestamp::MAX));
         }
     }
 

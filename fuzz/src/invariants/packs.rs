@@ -11,7 +11,7 @@ const ARGUMENTS: &str = r#"{"order_id": "A-1", "amount": 5}"#;
 const RECORD: &str = r#"{"order_id": "A-1", "total": 9, "at": "2027-01-31", "items": [{"name": "Soup"}]}"#;
 
 pub fn hold(input: &[u8]) {
-    let text = format!("pack.toml\n{}", String::from_utf8_lossy(input));
+    let text = format!("pack.toml\n\n{}", String::from_utf8_lossy(input));
     let texts = || text.split("\n=== ").filter_map(|file| file.split_once('\n'));
     let files: PackFiles = texts().collect();
     let from_windows: PackFiles = texts().map(|(name, text)| (name, as_saved_on_windows(text))).collect();

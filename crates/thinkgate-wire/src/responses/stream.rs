@@ -139,7 +139,11 @@ impl ResponsesAssembler {
         let call = match event.output_index {
             Some(index) => self.calls.get_mut(&Place::OutputIndex(index)),
             None => {
-                self.calls.values_mut().find(|call| event.item_id.as_ref().is_some_and(|id| call.has_id(id)))
+                let is_named =
+                    |call: &&mut StreamedCall| event.item_id.as_ref().is_some_and(|id| call.has_id(id));
+                let mut named = self.calls.values_mut().filter(is_named);
+                // Clients differ on which of two calls with one id is meant.
+                named.next().filter(|_| named.next().is_none())
             }
         };
         let call = call.ok_or_else(disagreement)?;

@@ -98,6 +98,17 @@ fn a_responses_stream_whose_copies_of_a_call_differ_is_refused() {
 }
 
 #[test]
+fn a_responses_delta_that_could_be_for_either_of_two_calls_is_refused() {
+    let stream = composed(Format::Responses, &Message::calling(vec![refund("a", 1), refund("b", 1)]));
+    let stream = stream.replace(r#","output_index":0"#, "").replace(r#","output_index":1"#, "");
+    assert!(read(Format::Responses, &stream).is_ok());
+    let without_deltas = |event: &&str| !event.contains("arguments.delta");
+    let stream: String =
+        stream.replace("fc_11", "fc_10").split_inclusive("\n\n").filter(without_deltas).collect();
+    assert!(matches!(read(Format::Responses, &stream), Err(ResponseError::Malformed(_))));
+}
+
+#[test]
 fn an_anthropic_stream_that_clients_could_read_differently_is_refused() {
     let stream = composed(Format::Anthropic, &Message::calling(vec![refund("a", 1)]));
     for (from, to) in [
