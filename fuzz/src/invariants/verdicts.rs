@@ -3,7 +3,7 @@
 use thinkgate::*;
 
 pub fn gate(pack: Pack) -> Gate {
-    let judge = JudgeCard { identity: "scripted".into(), fallback: Fallback::PAPER };
+    let judge = JudgeCard { identity: "scripted".into(), fallback: Fallback::PAPER, in_turn: true };
     Gate::new(pack, GateOptions { judge: Some(judge), ..GateOptions::default() })
 }
 
@@ -33,7 +33,7 @@ pub fn hold(gate: &Gate, draft: &Draft) {
 }
 
 fn verdict(gate: &Gate, draft: &Draft) -> Verdict {
-    const MOST_ROUNDS: usize = 64;
+    const MOST_ROUNDS: usize = 1000;
     let mut check = gate.plan(draft);
     for _ in 0..MOST_ROUNDS {
         let open = check.open_questions();
