@@ -1,9 +1,10 @@
-//! Where a report goes: standard output, and any files.
+//! Where a command's results go: reports to standard output and to files, and packs to folders.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use thinkgate::Pack;
 use thinkgate_eval::report::{Format, Report};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -27,10 +28,23 @@ impl ReportArgs {
     }
 
     pub fn save(&self, report: &Report) -> anyhow::Result<()> {
-        self.reports.iter().try_for_each(|(path, format)| {
-            std::fs::write(path, report.render(*format)).with_context(|| path.display().to_string())
-        })
+        self.reports.iter().try_for_each(|(path, format)| write_file(path, &report.render(*format)))
     }
+}
+
+pub fn write_file(path: &Path, text: &str) -> anyhow::Result<()> {
+    let written =
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
+    written.with_context(|| path.display().to_string())
+}
+
+pub fn write_pack(folder: &Path, pack: &Pack) -> anyhow::Result<()> {
+    pack.files.under("").try_for_each(|(name, text)| write_file(&folder.join(name), text))
+}
+
+/// Whether a pack can be written there without touching anything of the user's.
+pub fn is_new_or_empty(folder: &Path) -> bool {
+    folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none())
 }
 
 /// Checked before the work starts, which may take hours.

@@ -1,6 +1,5 @@
 //! `thinkgate calibrate`: fits a pack to a judge from logs.
 
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -14,7 +13,7 @@ use thinkgate_eval::replay::replay;
 use crate::Exit;
 use crate::logs::Reading;
 use crate::options::GateArgs;
-use crate::output::ReportArgs;
+use crate::output::{ReportArgs, is_new_or_empty, write_file, write_pack};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,10 +68,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         observations.calibrate(CalibrationOptions { budget: args.budget, folds: args.folds.into() })?;
     if let Some(folder) = folder {
         if !holds_pack(&folder) {
-            pack.files.under("").try_for_each(|(name, text)| write(&folder.join(name), text))?;
+            write_pack(&folder, pack)?;
         }
         let path = folder.join(calibration.file_name());
-        write(&path, &calibration.file_text())?;
+        write_file(&path, &calibration.file_text())?;
         writeln!(std::io::stderr(), "Wrote {}.", path.display())?;
     }
     args.output.publish(&calibration.report())?;
@@ -88,9 +87,8 @@ impl Args {
         if holds_pack(folder) {
             let other = Pack::load(folder)?.name;
             ensure!(other == pack.name, "{} holds the pack `{other}`, not `{}`", folder.display(), pack.name);
-        } else if folder.exists() {
-            let mut entries = folder.read_dir().with_context(|| folder.display().to_string())?;
-            ensure!(entries.next().is_none(), "{} is not empty, and holds no pack", folder.display());
+        } else {
+            ensure!(is_new_or_empty(folder), "{} is not empty, and holds no pack", folder.display());
         }
         Ok(folder.clone())
     }
@@ -98,11 +96,6 @@ impl Args {
 
 fn holds_pack(folder: &Path) -> bool {
     folder.join("pack.toml").exists()
-}
-
-fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
-    written.with_context(|| path.display().to_string())
 }
 
 fn budget(text: &str) -> Result<f64, &'static str> {

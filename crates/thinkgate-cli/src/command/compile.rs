@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Context;
 use futures::StreamExt;
 use jiff::Timestamp;
 use thinkgate::Settings;
@@ -13,8 +12,8 @@ use thinkgate_eval::episode::{self, Episode};
 use thinkgate_wire::{Llm, Usage};
 
 use crate::logs::Reading;
-use crate::options::JudgeArgs;
-use crate::output::ReportArgs;
+use crate::options::{JudgeArgs, instant};
+use crate::output::{ReportArgs, write_file};
 use crate::{Exit, terminal};
 
 /// They are held in memory, and the judge reads them all.
@@ -53,7 +52,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     context: Option<PathBuf>,
     /// The time of the logged calls [default: their own timestamps]
-    #[arg(long, value_name = "RFC3339")]
+    #[arg(long, value_name = "RFC3339", value_parser = instant)]
     now: Option<Timestamp>,
     /// Do not send flagged calls from the logs back to the model
     #[arg(long)]
@@ -120,9 +119,7 @@ async fn episodes(paths: &[PathBuf]) -> anyhow::Result<Vec<Episode>> {
 /// It is kept out of version control, since prompts quote the logs.
 fn own_exchange(destination: &Destination) -> anyhow::Result<PathBuf> {
     let folder = destination.beside("exchange");
-    let made =
-        std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(".gitignore"), "*\n"));
-    made.with_context(|| folder.display().to_string())?;
+    write_file(&folder.join(".gitignore"), "*\n")?;
     Ok(folder)
 }
 

@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use thinkgate::{Pack, Toolset, Trigger, parse_file, read_text};
 
 use crate::Exit;
+use crate::output::{is_new_or_empty, write_pack};
 use crate::terminal::plain;
 
 #[derive(clap::Args)]
@@ -27,8 +28,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let folder = args.folder.or(args.out).unwrap_or_default();
-    let is_free = folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none());
-    ensure!(is_free, "{} already exists; name a new or empty folder", folder.display());
+    ensure!(is_new_or_empty(&folder), "{} already exists; name a new or empty folder", folder.display());
     let tools = parse_file(&args.tools, Toolset::from_file)?;
     ensure!(!tools.is_empty(), "{} lists no tools", args.tools.display());
 
@@ -38,12 +38,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         files.insert("policy.md", &read_text(policy)?);
     }
     let pack = Pack::from_files(files)?;
-    for (name, text) in pack.files.under("") {
-        let path = folder.join(name);
-        let written = std::fs::create_dir_all(path.parent().unwrap_or(&folder))
-            .and_then(|()| std::fs::write(&path, text));
-        written.with_context(|| path.display().to_string())?;
-    }
+    write_pack(&folder, &pack)?;
 
     let mut out = anstream::stdout().lock();
     writeln!(
