@@ -64,9 +64,8 @@ impl Attention {
     pub fn project(&self, states: &[f32], out: &mut [f32]) {
         let width = self.width();
         let states = Rows::new(states, width, width);
-        out.fill(0.0);
         for (index, projection) in self.projections.iter().enumerate() {
-            projection.add(&states, &mut out[index * width..], 3 * width);
+            projection.write(&states, &mut out[index * width..], 3 * width);
         }
     }
 

@@ -36,8 +36,15 @@ impl Linear {
         self.columns.width()
     }
 
-    /// Adds the outputs to `out`, whose rows are `stride` apart, and then runs `finish` over them.
-    fn add_then(&self, input: &Rows, out: &mut [f32], stride: usize, finish: fn(&mut [f32])) {
+    /// Merges each output into `out`, whose rows are `stride` apart, and then runs `finish` over them.
+    fn run(
+        &self,
+        input: &Rows,
+        out: &mut [f32],
+        stride: usize,
+        merge: impl Fn(&mut f32, f32) + Sync,
+        finish: fn(&mut [f32]),
+    ) {
         let mut strips = Vec::new();
         strips.resize_with(self.width().div_ceil(STRIP), || Vec::with_capacity(input.count()));
         for row in out.chunks_mut(stride) {
@@ -48,20 +55,28 @@ impl Linear {
         strips.into_par_iter().enumerate().with_max_len(1).for_each(|(index, mut strip)| {
             let columns = index * STRIP..self.width().min((index + 1) * STRIP);
             Product { columns, ..Product::whole(input, &self.columns) }.emit(|row, column, values| {
-                strip[row][column..][..PANEL].iter_mut().zip(values).for_each(|(out, value)| *out += value);
+                strip[row][column..][..PANEL]
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(out, value)| merge(out, value));
             });
             strip.into_iter().for_each(finish);
         });
     }
 
-    pub fn add(&self, input: &Rows, out: &mut [f32], stride: usize) {
-        self.add_then(input, out, stride, |_| ());
+    pub fn write(&self, input: &Rows, out: &mut [f32], stride: usize) {
+        self.run(input, out, stride, replace, |_| ());
+    }
+
+    fn add(&self, input: &[f32], out: &mut [f32]) {
+        let input = Rows::new(input, self.inputs, self.inputs);
+        self.run(&input, out, self.width(), |out, value| *out += value, |_| ());
     }
 
     fn apply_then(&self, input: &[f32], finish: fn(&mut [f32])) -> Vec<f32> {
         let input = Rows::new(input, self.inputs, self.inputs);
         let mut out = vec![0.0; input.count() * self.width()];
-        self.add_then(&input, &mut out, self.width(), finish);
+        self.run(&input, &mut out, self.width(), replace, finish);
         out
     }
 
@@ -72,6 +87,10 @@ impl Linear {
     pub fn apply_with_gelu(&self, input: &[f32]) -> Vec<f32> {
         self.apply_then(input, |values| Gelu {}.map_mut(values))
     }
+}
+
+fn replace(out: &mut f32, value: f32) {
+    *out = value;
 }
 
 pub struct Norm {
@@ -116,8 +135,7 @@ impl Residual {
     }
 
     pub fn add(&self, input: &[f32], states: &mut [f32]) {
-        let Linear { inputs, .. } = self.dense;
-        self.dense.add(&Rows::new(input, inputs, inputs), states, self.dense.width());
+        self.dense.add(input, states);
         self.norm.apply(states);
     }
 }
