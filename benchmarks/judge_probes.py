@@ -21,7 +21,7 @@ def as_lines(requests: Sequence[Json]) -> str:
 
 
 def ask_command(binary: str, model: str) -> list[str]:
-    return [binary, "ask", "--judge", f"local:{model}", "-"]
+    return [binary, "ask", "--judge", f"local:{model}", "--no-judge-cache", "-"]
 
 
 def by_label(requests: Sequence[Json], responses: Sequence[Json]) -> tuple[list[float], list[float]]:

@@ -1,6 +1,7 @@
 """The baseline for judge_speed.py: `thinkgate ask` for nouls, on PyTorch. Usage: MODEL BATCH_SIZE
 
 It answers the first line at once, then the rest in batches of like length, which pad the least.
+With a batch size of 1, it answers every line at once.
 """
 
 import json
@@ -43,8 +44,10 @@ class Baseline:
 
 def main() -> None:
     baseline = Baseline(sys.argv[1], int(sys.argv[2]))
-    baseline.answer([json.loads(sys.stdin.readline())])
-    baseline.answer([json.loads(line) for line in sys.stdin])
+    for line in sys.stdin:
+        baseline.answer([json.loads(line)])
+        if baseline.batch_size > 1:
+            baseline.answer([json.loads(waiting) for waiting in sys.stdin])
 
 
 if __name__ == "__main__":
