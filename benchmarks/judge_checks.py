@@ -94,12 +94,13 @@ def spread(seconds: list[float]) -> str:
 def measure(workload: Workload, drafts: list[list[Json]]) -> dict[str, str]:
     with closing(Served("--db", "sqlite::memory:", *workload.options(), **MODEL_SETTINGS)) as server:
         # The first question loads the model, and is not counted.
-        if not any(timed_check(server, messages).questions for messages in drafts):
-            sys.exit("no draft in the sample needs the judge")
+        any(timed_check(server, messages).questions for messages in drafts)
         checks = [timed_check(server, messages) for messages in drafts]
         status = Path(f"/proc/{server.process.pid}/status").read_text()
     peak = int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
     judged = sorted((check for check in checks if check.questions), key=lambda check: check.wall)
+    if len(judged) < 2:
+        sys.exit(f"only {len(judged)} of {len(checks)} drafts need the judge; raise `--most`")
     middling = judged[len(judged) // 2].messages
     cold = statistics.median(cold_start(workload, middling) for _ in range(COLD_STARTS))
     return {
