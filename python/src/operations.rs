@@ -69,6 +69,7 @@ struct Body<'a> {
     conversation_id: Option<String>,
     attempt: Option<u32>,
     request_review: bool,
+    text_only: bool,
     action: String,
     reason: Option<String>,
     claim_token: Option<String>,
@@ -92,7 +93,7 @@ pub async fn run(
         }
         "claim" => {
             let update = Update { conversation, context: body.context, tools: None };
-            let claim = Claim { token: body.claim_token, update, now: None };
+            let claim = Claim { token: body.claim_token, update, ..Claim::default() };
             return Ok(serde_json::to_string(&service.claim(id, DEFAULT_AGENT, claim).await?)?);
         }
         "close" => return Ok(service.store().close().await.map(|()| "{}".into())?),
@@ -118,11 +119,13 @@ async fn check(service: &Service, body: Body<'_>, conversation: Conversation) ->
         context: body.context,
         attempt: body.attempt,
         request_review: body.request_review,
+        text_only: body.text_only,
         ..CheckRequest::new(thread.unwrap_or_else(|| Thread::fresh(DEFAULT_AGENT)), conversation, "python")
     };
     match service.check(request).await {
         Ok(ruling) => Ok(ruling.to_json().to_string()),
         Err(CheckError::Draft(error)) => Err(Failure::invalid(error)),
+        Err(CheckError::Busy(busy)) => Err(ReviewError::from(busy).into()),
         Err(CheckError::Store(error)) => Err(error.into()),
     }
 }

@@ -70,10 +70,12 @@ class BaseGate(ABC):
         conversation_id: str | None = None,
         attempt: int | None = None,
         request_review: bool = False,
+        text_only: bool = False,
     ) -> Verdict:
         """Checks the last message, records the decision, and opens a review for each held call.
 
         Messages are dicts or SDK objects, in the Chat Completions, Responses or Anthropic form.
+        `text_only` says that the draft follows a `reply` step, so no call in it may run.
         """
         reply = self._request(
             "check",
@@ -83,6 +85,7 @@ class BaseGate(ABC):
             conversation_id=conversation_id,
             attempt=attempt,
             request_review=request_review,
+            text_only=text_only,
         )
         return verdict_from(reply)
 
@@ -95,6 +98,7 @@ class BaseGate(ABC):
         conversation_id: str | None = None,
         attempt: int | None = None,
         request_review: bool = False,
+        text_only: bool = False,
     ) -> Verdict:
         """`check`, without blocking the event loop."""
         return await asyncio.to_thread(
@@ -105,6 +109,7 @@ class BaseGate(ABC):
             conversation_id=conversation_id,
             attempt=attempt,
             request_review=request_review,
+            text_only=text_only,
         )
 
     def triage(self, messages: Sequence[Any]) -> str | None:

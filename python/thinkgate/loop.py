@@ -79,6 +79,7 @@ class Turn:
             context=self.context,
             conversation_id=self.conversation_id,
             attempt=self.attempt,
+            text_only=self.text_only,
         )
         self.attempt += 1
         self.text_only = verdict.step.action == "reply"

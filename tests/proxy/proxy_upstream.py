@@ -51,6 +51,11 @@ class Upstream(ThreadingHTTPServer):
     def script(self, *drafts):
         self.drafts.extend(drafts)
 
+    def next_draft(self, exchange):
+        require(self.drafts, "the script has no more drafts")
+        self.exchanges.append(exchange)
+        return self.drafts.popleft()
+
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
@@ -61,8 +66,11 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        """A stored response, or its own input items, two to a page."""
+        """The models; or a stored response, or its own input items, two to a page."""
         url = urlsplit(self.path)
+        if url.path.startswith("/v1/models"):
+            model = {"id": f"mock-{self.server.server_port}"}
+            return self.answer(200, dump({"data": [model]} if url.path == "/v1/models" else model).encode())
         response_id, _, listing = url.path.removeprefix("/v1/responses/").partition("/")
         stored = self.server.responses.stored
         if response_id not in stored:
@@ -92,13 +100,11 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(200, dump({"echo": self.path}).encode())
         try:
             exchange = Exchange(self.path, headers, raw, body, provider.history(body))
-            require(self.server.drafts, "the script has no more drafts")
             require("tools" in body or "tool_choice" not in body, "tool_choice needs tools")
+            draft = self.server.next_draft(exchange)
         except Invalid as invalid:
             self.server.rejections.append(str(invalid))
             return self.answer(400, dump({"error": {"message": str(invalid)}}).encode())
-        self.server.exchanges.append(exchange)
-        draft = self.server.drafts.popleft()
         if draft.error:
             return self.answer(draft.error[0], dump(draft.error[1]).encode())
         response = provider.response(body, draft, next(self.server.serials))

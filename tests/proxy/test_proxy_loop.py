@@ -73,6 +73,17 @@ def test_a_hard_limit_gets_no_revision(gate, upstream, new_agent):
     assert upstream.exchanges[1].body["tool_choice"] in ("none", {"type": "none"})
 
 
+@pytest.mark.parametrize("stopped", [[refund(5000)], [refund(777)] * 3], ids=["denied", "revisions spent"])
+@pytest.mark.parametrize("call", [refund(20), refund(120), look_up()], ids=["sound", "held", "read"])
+def test_a_call_that_ignores_tool_choice_none_is_not_delivered(gate, upstream, new_agent, stopped, call):
+    agent = with_order(new_agent(gate), upstream)
+    upstream.script(*stopped, call)
+    reply = agent.step()
+    assert reply.calls == [] and "Nothing has been changed" in reply.text
+    assert gate.log(agent.conversation)[-1]["outcome"] == "send_back"
+    assert gate.reviews(agent.conversation) == []
+
+
 def test_one_flagged_call_sends_its_siblings_back_too(gate, upstream, new_agent):
     agent = with_order(new_agent(gate), upstream)
     upstream.script(Draft(calls=look_up().calls + refund(777).calls), refund(20))

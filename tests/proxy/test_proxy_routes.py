@@ -160,3 +160,26 @@ def test_the_providers_key_stays_out_of_the_store(gate, upstream, new_agent):
 def test_a_bad_context_header_is_refused(gate, upstream, new_agent):
     with pytest.raises(API_ERRORS, match="x-thinkgate-context"):
         new_agent(gate, headers={"x-thinkgate-context": "[1]"}).say("Hello.")
+
+
+@whole
+@pytest.mark.parametrize("kind", ["chat", "anthropic"])
+def test_an_sdk_lists_its_own_providers_models(start_gate, upstream, new_agent, kind):
+    other = Upstream()
+    models = new_agent(start_gate("--anthropic-upstream", other.url)).client.models
+    name = f"mock-{(upstream if kind == 'chat' else other).server_port}"
+    assert [model.id for model in models.list().data] == [name] == [models.retrieve(name).id]
+    other.shutdown()
+
+
+def test_a_client_of_the_judge_is_told_of_the_judge_and_its_key_is_not_passed_on(start_gate, upstream):
+    key = "the-agent-key-of-the-proxy-tests"
+    gate = start_gate(judge=f"systemone:{upstream.url}", environment={"THINKGATE_AGENT_KEY": key})
+
+    def listed(headers):
+        return list(httpx.get(f"{gate.url}/v1/models", headers=headers, trust_env=False).json())
+
+    assert listed({"authorization": f"Bearer {key}"}) == ["models"]
+    assert listed({"x-thinkgate-key": key, "x-typesafe-sdk": "typesafe-sdk/1"}) == ["models"]
+    assert listed({"x-thinkgate-key": key, "authorization": "Bearer sk-customer"}) == ["data"]
+    assert listed({"authorization": "Bearer sk-customer"}) == ["error"]

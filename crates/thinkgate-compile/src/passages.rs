@@ -59,8 +59,7 @@ fn title_of(line: &str) -> Option<&str> {
 }
 
 fn continues(previous: &str, line: &str) -> bool {
-    static ITEM: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^([-*+•]|\d+[.)])\s").expect("the pattern is valid"));
+    static ITEM: LazyLock<Regex> = thinkgate::pattern!(r"^([-*+•]|\d+[.)])\s");
     let is_own_item = ITEM.is_match(line) && line.split_whitespace().count() > WORDS_IN_OWN_ITEM;
     let follows_sentence = previous.ends_with(['.', '!', '?', '。']) && !line.starts_with([' ', '\t']);
     !(previous.is_empty() || is_own_item || follows_sentence)

@@ -12,6 +12,7 @@ mod gate;
 mod history;
 mod json;
 pub mod lenient;
+pub mod long_wait;
 pub mod pack;
 mod progress;
 mod question;
@@ -35,5 +36,3 @@ pub use progress::{Progress, Step};
 pub use question::*;
 pub use tools::{REQUEST_REVIEW, Tool, Toolset};
 pub use verdict::*;
-
-pub(crate) use text::pattern;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::feedback::REPLY_NOW;
-use crate::finding_id::{INVALID_ARGUMENTS, LOOK_UP_FIRST};
-use crate::{CallVerdict, Decision, Profile, Source, Trigger, Verdict};
+use crate::finding_id::{INVALID_ARGUMENTS, LOOK_UP_FIRST, TOOLS_OFF};
+use crate::{CallVerdict, Decision, Finding, Profile, Source, Trigger, Verdict};
 
 const WRITE_REVISIONS: u32 = 2;
 const HANDOFF_REVISIONS: u32 = 1;
@@ -75,6 +75,19 @@ impl Progress {
             self.attempt = 0;
         }
         step
+    }
+
+    /// Takes the place of [`Self::advance`] for a draft that calls a tool after [`Step::Reply`]. A
+    /// sound call would be a revision that the loop has refused, such as a part of a denied amount.
+    pub fn refuse_calls(&mut self, verdict: &mut Verdict) -> Step {
+        let message = "Tools were switched off for this reply.";
+        for call in &mut verdict.calls {
+            call.decision = call.decision.max(Decision::SendBack);
+            call.findings.push(Finding::new(TOOLS_OFF, Source::Code, Decision::SendBack, message));
+        }
+        verdict.conclude();
+        self.attempt = 0;
+        Step::Close { message: CLOSING.into() }
     }
 
     fn deserves_a_person(&self, call: &CallVerdict, user_turn: usize) -> bool {

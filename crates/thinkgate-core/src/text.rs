@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 use sha2::{Digest, Sha256};
 
-/// A regular expression that is part of the source, compiled on first use.
+/// A regular expression that is part of the source, compiled on first use. The caller depends on `regex`.
+#[macro_export]
 macro_rules! pattern {
     ($source:expr) => {
         std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a built-in pattern is valid"))
     };
 }
-pub(crate) use pattern;
 
 /// Drops the byte order mark that Windows editors put in front of a file.
 pub fn without_bom(text: &str) -> &str {

@@ -123,8 +123,9 @@ pub mod finding_id {
     pub const CHECK_FAILED: &str = "check_failed";
     pub const JUDGE_FAILED: &str = "judge_failed";
     pub const SECOND_LOOK: &str = "second_look";
+    pub const TOOLS_OFF: &str = "tools_off";
 
-    pub const ALL: [&str; 11] = [
+    pub const ALL: [&str; 12] = [
         INVALID_ARGUMENTS,
         LOOK_UP_FIRST,
         UNKNOWN_IDENTIFIER,
@@ -136,6 +137,7 @@ pub mod finding_id {
         CHECK_FAILED,
         JUDGE_FAILED,
         SECOND_LOOK,
+        TOOLS_OFF,
     ];
 }
 

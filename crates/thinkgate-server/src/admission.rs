@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures::StreamExt;
 use http::StatusCode;
+use thinkgate::service::WaitingRoom;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
@@ -25,6 +26,7 @@ pub(crate) struct Admission {
     largest_body: usize,
     requests: Arc<Semaphore>,
     bytes: Arc<Semaphore>,
+    for_judge: Arc<WaitingRoom>,
 }
 
 /// A request's share of the limits, given back when it is dropped.
@@ -50,10 +52,13 @@ impl Ticket {
 impl Admission {
     pub fn new(limits: &Limits) -> Self {
         let semaphore = |permits: usize| Arc::new(Semaphore::new(permits.min(Semaphore::MAX_PERMITS)));
+        let bytes = limits.buffered_bytes.max(limits.body_bytes);
         Self {
             largest_body: limits.body_bytes,
             requests: semaphore(limits.requests),
-            bytes: semaphore(limits.buffered_bytes.max(limits.body_bytes)),
+            bytes: semaphore(bytes),
+            // The other half is kept for requests that need no judge.
+            for_judge: WaitingRoom::new(limits.requests / 2, bytes / 2),
         }
     }
 
@@ -111,6 +116,7 @@ pub(crate) async fn admit(State(admission): State<Admission>, request: Request, 
         Err(error) => return refuse(Body::from_stream(body), error),
     };
     parts.extensions.insert(ticket.clone());
+    parts.extensions.insert(admission.for_judge.seat(body.len()));
     let response = next.run(Request::from_parts(parts, body.into())).await;
     response.map(|body| match body.size_hint().exact() {
         Some(_) => body,

@@ -5,7 +5,7 @@ use axum::extract::rejection::QueryRejection;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
 use serde_json::{Map, Value, json};
-use thinkgate::service::{CheckError, InvalidConversationId, ReviewError};
+use thinkgate::service::{Busy, CheckError, InvalidConversationId, ReviewError};
 use thinkgate::store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
@@ -66,10 +66,17 @@ impl From<StoreError> for ApiError {
     }
 }
 
+impl From<Busy> for ApiError {
+    fn from(busy: Busy) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", busy)
+    }
+}
+
 impl From<CheckError> for ApiError {
     fn from(error: CheckError) -> Self {
         match error {
             CheckError::Store(error) => error.into(),
+            CheckError::Busy(busy) => busy.into(),
             CheckError::Draft(error) => Self::invalid(format!("`messages`: {error}")),
         }
     }
@@ -80,6 +87,7 @@ impl From<ReviewError> for ApiError {
         let refused = |status| Self::new(status, error.kind(), &error);
         match &error {
             ReviewError::Store(error) => error.clone().into(),
+            ReviewError::Busy(_) => Busy.into(),
             ReviewError::NotFound => refused(StatusCode::NOT_FOUND),
             ReviewError::WrongStatus(review) => {
                 refused(StatusCode::CONFLICT).with("status", json!(review.status))

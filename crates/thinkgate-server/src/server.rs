@@ -11,6 +11,7 @@ use futures::stream::{self, BoxStream};
 use thinkgate::service::Service;
 use thinkgate::store::{StoreError, new_token};
 use tokio::net::TcpListener;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
@@ -45,7 +46,7 @@ pub struct Server {
     address: SocketAddr,
     generated_key: Option<String>,
     webhook: Option<Webhook>,
-    proxy: Router<AppState>,
+    proxy: proxy::Routes,
     pages: Router<AppState>,
     hangups: BoxStream<'static, ()>,
 }
@@ -73,6 +74,7 @@ impl Server {
             address
         };
         let local = format!("http://{local}").parse().map_err(|error| unusable(format!("{error}")))?;
+        thinkgate::long_wait::set_handler(off_the_worker);
         let metrics = Arc::new(Metrics::new());
         service.observe(metrics.clone());
         let state = AppState(Arc::new(Shared {
@@ -152,7 +154,15 @@ impl Server {
     }
 }
 
-fn app(state: &AppState, proxy: Router<AppState>, pages: Router<AppState>) -> Router {
+/// Hands this thread's other requests to another one while it waits for a slow script.
+fn off_the_worker(wait: &mut dyn FnMut()) {
+    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(wait),
+        _ => wait(),
+    }
+}
+
+fn app(state: &AppState, proxy: proxy::Routes, pages: Router<AppState>) -> Router {
     let limits = &state.config.limits;
     // Reviewers have their own allowance, so that a flood of checks does not lock them out.
     let (for_agents, for_reviewers) = (Admission::new(limits), Admission::new(limits));
@@ -169,8 +179,11 @@ fn app(state: &AppState, proxy: Router<AppState>, pages: Router<AppState>) -> Ro
     let of_reviewers =
         |routes: Router<AppState>| routes.layer(from_fn(access::check_csrf)).layer(reading(&for_reviewers));
     Router::new()
-        .merge(of_agents(api::agent_routes()).layer(from_fn_with_state(state.clone(), access::agents_only)))
-        .merge(of_agents(proxy).layer(from_fn_with_state(state.clone(), access::agents_by_header)))
+        .merge(
+            of_agents(api::agent_routes().merge(proxy.models))
+                .layer(from_fn_with_state(state.clone(), access::agents_only)),
+        )
+        .merge(of_agents(proxy.passed_on).layer(from_fn_with_state(state.clone(), access::agents_by_header)))
         .merge(
             of_agents(api::shared_routes())
                 .layer(from_fn_with_state(state.clone(), access::agents_or_reviewers)),

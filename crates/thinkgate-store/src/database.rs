@@ -2,6 +2,7 @@
 
 use std::fs::OpenOptions;
 use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -11,7 +12,9 @@ use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Row, Transact
 use crate::StoreError;
 
 const MEMORY: &str = "sqlite::memory:";
-const WAIT_FOR_CONNECTION: Duration = Duration::from_secs(10);
+/// How long PostgreSQL has for a query or a transaction, the wait for a connection included.
+pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
+const WAIT_FOR_CONNECTION: Duration = Duration::from_secs(15);
 const SQLITE_READERS: u32 = 4;
 const POSTGRES_CONNECTIONS: u32 = 16;
 const ROWS_PER_INSERT: usize = 128;
@@ -20,7 +23,9 @@ const FEW_ROWS: usize = 8;
 /// `synchronous = FULL` makes a commit survive a power cut, and `secure_delete` wipes deleted text.
 const SQLITE_SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
     PRAGMA secure_delete = FAST; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864";
-const POSTGRES_SETTINGS: &str = "SET statement_timeout = '30s'; SET client_min_messages = warning";
+/// A transaction whose client has been cut off would otherwise hold its locks for hours.
+const POSTGRES_SETTINGS: &str = "SET statement_timeout = '30s'; \
+    SET idle_in_transaction_session_timeout = '10s'; SET client_min_messages = warning";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dialect {
@@ -30,9 +35,13 @@ pub(crate) enum Dialect {
 
 pub(crate) struct Database {
     pub dialect: Dialect,
-    pub reader: AnyPool,
+    pools: Mutex<Arc<Pools>>,
+}
+
+struct Pools {
+    reader: AnyPool,
     /// SQLite has one writer at a time, so its writers queue here and not on the file's lock.
-    pub writer: AnyPool,
+    writer: AnyPool,
 }
 
 impl Database {
@@ -41,11 +50,11 @@ impl Database {
         if url.starts_with("postgres://") || url.starts_with("postgresql://") {
             probe(url, "SELECT 1").await?;
             let writer = pool(url, POSTGRES_CONNECTIONS, POSTGRES_SETTINGS).await?;
-            return Ok(Self { dialect: Dialect::Postgres, reader: writer.clone(), writer });
+            return Ok(Self::new(Dialect::Postgres, writer.clone(), writer));
         }
         if url == MEMORY || url == "sqlite://:memory:" {
             let writer = pool(MEMORY, 1, SQLITE_SETTINGS).await?;
-            return Ok(Self { dialect: Dialect::Sqlite, reader: writer.clone(), writer });
+            return Ok(Self::new(Dialect::Sqlite, writer.clone(), writer));
         }
         let path = url.strip_prefix("sqlite://").filter(|path| !path.is_empty()).ok_or(StoreError::Url)?;
         let url = create_private(Path::new(path))
@@ -53,19 +62,57 @@ impl Database {
         probe(&url, "SELECT 1 FROM sqlite_master").await?;
         let writer = pool(&url, 1, SQLITE_SETTINGS).await?;
         let reader = pool(&url, SQLITE_READERS, SQLITE_SETTINGS).await?;
-        Ok(Self { dialect: Dialect::Sqlite, reader, writer })
+        Ok(Self::new(Dialect::Sqlite, reader, writer))
+    }
+
+    fn new(dialect: Dialect, reader: AnyPool, writer: AnyPool) -> Self {
+        Self { dialect, pools: Mutex::new(Arc::new(Pools { reader, writer })) }
+    }
+
+    fn pools(&self) -> MutexGuard<'_, Arc<Pools>> {
+        self.pools.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn reader(&self) -> AnyPool {
+        self.pools().reader.clone()
+    }
+
+    pub fn writer(&self) -> AnyPool {
+        self.pools().writer.clone()
+    }
+
+    /// Gives up on a server that has gone silent, as after a failover, and connects anew. The whole
+    /// pool is replaced, since it would wait for ever for each connection that it has lent.
+    pub async fn timely<T, E>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, StoreError>
+    where
+        StoreError: From<E>,
+    {
+        if self.dialect == Dialect::Sqlite {
+            return Ok(work.await?);
+        }
+        let used = Arc::downgrade(&self.pools());
+        if let Ok(result) = tokio::time::timeout(DEADLINE, work).await {
+            return Ok(result?);
+        }
+        let mut pools = self.pools();
+        if used.as_ptr() == Arc::as_ptr(&pools) && !pools.writer.is_closed() {
+            let address = (*pools.writer.connect_options()).clone();
+            let writer = pools.writer.options().clone().connect_lazy_with(address);
+            *pools = Arc::new(Pools { reader: writer.clone(), writer });
+        }
+        Err(StoreError::Late)
     }
 
     pub async fn begin(&self) -> Result<Transaction<'static, Any>, sqlx::Error> {
         match self.dialect {
-            Dialect::Sqlite => self.writer.begin_with("BEGIN IMMEDIATE").await,
-            Dialect::Postgres => self.writer.begin().await,
+            Dialect::Sqlite => self.writer().begin_with("BEGIN IMMEDIATE").await,
+            Dialect::Postgres => self.writer().begin().await,
         }
     }
 
     pub async fn close(&self) {
-        self.reader.close().await;
-        self.writer.close().await;
+        let (reader, writer) = (self.reader(), self.writer());
+        let _ = tokio::time::timeout(DEADLINE, async { tokio::join!(reader.close(), writer.close()) }).await;
     }
 }
 
@@ -76,7 +123,7 @@ async fn probe(url: &str, query: &'static str) -> Result<(), sqlx::Error> {
         sqlx::query(query).execute(&mut connection).await?;
         connection.close().await
     };
-    tokio::time::timeout(WAIT_FOR_CONNECTION, attempt).await.map_err(std::io::Error::from)?
+    tokio::time::timeout(DEADLINE, attempt).await.map_err(std::io::Error::from)?
 }
 
 async fn pool(url: &str, size: u32, settings: &'static str) -> Result<AnyPool, sqlx::Error> {

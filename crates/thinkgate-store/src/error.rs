@@ -13,6 +13,8 @@ pub enum StoreError {
     Database(Arc<sqlx::Error>),
     #[error("the database holds something unreadable: {0}")]
     Unreadable(String),
+    #[error("the database did not answer in time")]
+    Late,
     #[error("the store is closed")]
     Closed,
 }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-pub use conversations::{ConversationState, ConversationUpdate};
+pub use conversations::{ConversationState, ConversationUpdate, Sighting};
 pub use entry::{Entry, Inputs, Outcome, Summary, Trace};
 pub use error::StoreError;
 pub use id::{new_id, new_token};
@@ -52,7 +52,7 @@ impl Store {
         if self.shared.is_failing() {
             return self.put("store", "health", &true, std::time::Duration::ZERO).await;
         }
-        sqlx::query("SELECT 1").execute(self.reader()).await?;
+        self.timely(sqlx::query("SELECT 1").execute(&self.reader())).await?;
         Ok(())
     }
 
@@ -68,11 +68,19 @@ impl Store {
         flushed
     }
 
-    fn reader(&self) -> &sqlx::AnyPool {
-        &self.shared.database.reader
+    fn reader(&self) -> sqlx::AnyPool {
+        self.shared.database.reader()
     }
 
-    fn writer(&self) -> &sqlx::AnyPool {
-        &self.shared.database.writer
+    fn writer(&self) -> sqlx::AnyPool {
+        self.shared.database.writer()
+    }
+
+    /// Every query goes through this, or it could wait for ever.
+    async fn timely<T, E>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, StoreError>
+    where
+        StoreError: From<E>,
+    {
+        self.shared.database.timely(work).await
     }
 }

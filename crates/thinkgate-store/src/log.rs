@@ -153,14 +153,15 @@ impl Store {
         let direction = paging.direction();
         let sql = format!("SELECT t.id, {source} t.id > $1 AND t.id < $2 ORDER BY t.id {direction} LIMIT $3");
         let query = sqlx::query(AssertSqlSafe(sql)).bind(low).bind(high).bind(paging.rows());
-        let rows =
-            tags.into_iter().fold(query, |query, tag| query.bind(tag)).fetch_all(self.reader()).await?;
+        let rows = self
+            .timely(tags.into_iter().fold(query, |query, tag| query.bind(tag)).fetch_all(&self.reader()))
+            .await?;
         paging.page(&rows, |row| json_at(row, 1))
     }
 
     pub async fn trace(&self, decision_id: &str) -> Result<Option<Trace>, StoreError> {
         let query = sqlx::query("SELECT detail FROM decisions WHERE id = $1").bind(id::sought(decision_id));
-        let Some(row) = query.fetch_optional(self.reader()).await? else { return Ok(None) };
+        let Some(row) = self.timely(query.fetch_optional(&self.reader())).await? else { return Ok(None) };
         let (entry, location): (Entry, Location) = json_at(&row, 0)?;
         let review_ids: BTreeSet<String> = entry.parts().filter_map(|part| part.review_id.clone()).collect();
         let mut reviews = Vec::new();
@@ -169,6 +170,6 @@ impl Store {
                 reviews.push((review, self.review_events(&id).await?));
             }
         }
-        Ok(Some(Trace { inputs: location.read(self.reader()).await?, entry, reviews }))
+        Ok(Some(Trace { inputs: self.timely(location.read(&self.reader())).await?, entry, reviews }))
     }
 }

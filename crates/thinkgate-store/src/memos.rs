@@ -41,7 +41,9 @@ impl Store {
 
     pub async fn get<T: DeserializeOwned>(&self, scope: &str, key: &str) -> Result<Option<T>, StoreError> {
         let query = sqlx::query("SELECT body FROM memos WHERE id = $1 AND expires_at > $2");
-        let row = query.bind(text::digest([scope, key])).bind(now()).fetch_optional(self.reader()).await?;
+        let row = self
+            .timely(query.bind(text::digest([scope, key])).bind(now()).fetch_optional(&self.reader()))
+            .await?;
         row.map(|row| json_at(&row, 0)).transpose()
     }
 }

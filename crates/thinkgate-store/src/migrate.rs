@@ -6,7 +6,7 @@ use crate::StoreError;
 use crate::database::{Database, Dialect};
 
 /// Released migrations never change; add a new one at the end.
-fn migrations(dialect: Dialect) -> [String; 2] {
+fn migrations(dialect: Dialect) -> [String; 3] {
     let (key, clustered, append_only) = match dialect {
         Dialect::Sqlite => {
             ("TEXT", "WITHOUT ROWID", include_str!("../migrations/0002_append_only.sqlite.sql"))
@@ -15,8 +15,12 @@ fn migrations(dialect: Dialect) -> [String; 2] {
             ("TEXT COLLATE \"C\"", "", include_str!("../migrations/0002_append_only.postgres.sql"))
         }
     };
-    [include_str!("../migrations/0001_initial.sql"), append_only]
-        .map(|sql| sql.replace("{KEY}", key).replace("{CLUSTERED}", clustered))
+    [
+        include_str!("../migrations/0001_initial.sql"),
+        append_only,
+        include_str!("../migrations/0003_sightings.sql"),
+    ]
+    .map(|sql| sql.replace("{KEY}", key).replace("{CLUSTERED}", clustered))
 }
 
 pub(crate) async fn run(database: &Database) -> Result<(), StoreError> {

@@ -49,7 +49,9 @@ impl Store {
             WHERE due_at <= $2 AND id IN (SELECT id FROM outbox WHERE due_at <= $2 ORDER BY due_at LIMIT 16)
             RETURNING id, attempts, body";
         let mut deliveries = Vec::new();
-        for row in sqlx::query(LEASE).bind(after(lease)).bind(now()).fetch_all(self.writer()).await? {
+        for row in
+            self.timely(sqlx::query(LEASE).bind(after(lease)).bind(now()).fetch_all(&self.writer())).await?
+        {
             let (review, event) = json_at(&row, 2)?;
             deliveries.push(Delivery { id: row.try_get(0)?, attempt: row.try_get(1)?, review, event });
         }
@@ -63,7 +65,7 @@ impl Store {
             Some(wait) => sqlx::query("UPDATE outbox SET due_at = $1 WHERE id = $2").bind(after(wait)),
             None => sqlx::query("DELETE FROM outbox WHERE id = $1"),
         };
-        query.bind(id).execute(self.writer()).await?;
+        self.timely(query.bind(id).execute(&self.writer())).await?;
         Ok(())
     }
 }

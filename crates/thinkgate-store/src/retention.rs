@@ -21,16 +21,14 @@ impl Store {
         for (span, kept) in [(Span::Minute, 2 * 24 * 60), (Span::Hour, 35 * 24)] {
             let query =
                 sqlx::query("DELETE FROM rollups WHERE span = $1 AND start < $2").bind(span.seconds());
-            query.bind(now() / 1000 - kept * span.seconds()).execute(self.writer()).await?;
+            self.timely(query.bind(now() / 1000 - kept * span.seconds()).execute(&self.writer())).await?;
         }
         let sql = format!(
             "UPDATE conversations SET snapshot = NULL
              WHERE snapshot IS NOT NULL AND updated_at + 0 < $1 AND {NO_OPEN_REVIEW}"
         );
-        sqlx::query(AssertSqlSafe(sql))
-            .bind(now() - SNAPSHOT_GRACE_MILLISECONDS)
-            .execute(self.writer())
-            .await?;
+        let query = sqlx::query(AssertSqlSafe(sql)).bind(now() - SNAPSHOT_GRACE_MILLISECONDS);
+        self.timely(query.execute(&self.writer())).await?;
         Ok(())
     }
 
@@ -39,14 +37,16 @@ impl Store {
     pub async fn prune(&self, cutoff: Timestamp) -> Result<u64, StoreError> {
         const OLDEST_OPEN: &str =
             "SELECT body FROM reviews WHERE status IN ('pending', 'approved') ORDER BY id LIMIT 1";
-        let oldest_open = sqlx::query(OLDEST_OPEN).fetch_optional(self.reader()).await?;
+        let oldest_open = self.timely(sqlx::query(OLDEST_OPEN).fetch_optional(&self.reader())).await?;
         let needed = oldest_open.map(|row| json_at::<Review>(&row, 0)).transpose()?;
         let day =
             runs::day_of(needed.map_or(cutoff, |review| review.created_at.min(cutoff)).min(Timestamp::now()));
         let cutoff = Timestamp::from_second(day * Span::Day.seconds()).unwrap_or(Timestamp::MIN);
 
         let mut deleted = 0;
-        while let count @ 1.. = self.delete_some_decisions(&id::first_at(id::DECISION, cutoff)).await? {
+        while let count @ 1.. =
+            self.timely(self.delete_some_decisions(&id::first_at(id::DECISION, cutoff))).await?
+        {
             deleted += count;
         }
         let first_kept = id::first_at(id::REVIEW, cutoff);
@@ -56,12 +56,15 @@ impl Store {
         let unused = "NOT EXISTS (SELECT 1 FROM reviews WHERE conversation = conversations.id)";
         let idle = format!("updated_at < {} AND {unused}", cutoff.as_millisecond());
         self.delete_in_steps("conversations", "id", &idle).await?;
+        let orphaned = "NOT EXISTS (SELECT 1 FROM reviews WHERE conversation = sightings.conversation)";
+        self.delete_in_steps("sightings", "conversation, call_key, ordinal, passed", orphaned).await?;
         Ok(deleted)
     }
 
     async fn delete_some_decisions(&self, first_kept: &str) -> Result<u64, StoreError> {
         let query = sqlx::query("SELECT detail FROM decisions WHERE id < $1 ORDER BY id LIMIT $2");
-        let rows = query.bind(first_kept).bind(ROWS_PER_STEP as i64).fetch_all(self.reader()).await?;
+        let rows =
+            self.timely(query.bind(first_kept).bind(ROWS_PER_STEP as i64).fetch_all(&self.reader())).await?;
         let (mut last, mut last_by_tag) = (String::new(), BTreeMap::new());
         for row in &rows {
             let (id, tags) = log::tags_of(row)?;
@@ -84,8 +87,8 @@ impl Store {
             "DELETE FROM {table} WHERE {condition}
              AND ({key}) IN (SELECT {key} FROM {table} WHERE {condition} LIMIT {ROWS_PER_STEP})"
         );
-        let step = || sqlx::raw_sql(AssertSqlSafe(sql.as_str())).execute(self.writer());
-        while step().await?.rows_affected() == ROWS_PER_STEP {}
+        let step = || sqlx::raw_sql(AssertSqlSafe(sql.as_str()));
+        while self.timely(step().execute(&self.writer())).await?.rows_affected() == ROWS_PER_STEP {}
         Ok(())
     }
 }

@@ -31,7 +31,7 @@ impl Store {
         update: ConversationUpdate,
     ) -> Result<bool, StoreError> {
         let batch = Batch { entries: vec![(entry, inputs)], conversations: vec![update], memos: Vec::new() };
-        uncancelled(open(self.shared.clone(), reviews, batch)).await
+        self.uncancelled(open(self.shared.clone(), reviews, batch)).await
     }
 
     /// Replaces a review with `next` if its status is still `from`. Of any number of callers, on
@@ -49,26 +49,26 @@ impl Store {
         if !from.leads_to(next.status) {
             return Ok(false);
         }
-        uncancelled(step(self.shared.clone(), from, next, actor.to_owned(), claims_seen)).await
+        self.uncancelled(step(self.shared.clone(), from, next, actor.to_owned(), claims_seen)).await
     }
 
     pub async fn mark_told(&self, review_id: &str) -> Result<(), StoreError> {
         let query = sqlx::query("UPDATE reviews SET told = 1 WHERE id = $1").bind(id::sought(review_id));
-        query.execute(self.writer()).await?;
+        self.timely(query.execute(&self.writer())).await?;
         Ok(())
     }
 
     pub async fn review(&self, review_id: &str) -> Result<Option<Review>, StoreError> {
         let query =
             sqlx::query("SELECT id, body, told FROM reviews WHERE id = $1").bind(id::sought(review_id));
-        query.fetch_optional(self.reader()).await?.as_ref().map(read).transpose()
+        self.timely(query.fetch_optional(&self.reader())).await?.as_ref().map(read).transpose()
     }
 
     /// Oldest first.
     pub async fn review_events(&self, review_id: &str) -> Result<Vec<ReviewEvent>, StoreError> {
         let query =
             sqlx::query("SELECT body FROM review_events WHERE review = $1").bind(id::sought(review_id));
-        let rows = query.fetch_all(self.reader()).await?;
+        let rows = self.timely(query.fetch_all(&self.reader())).await?;
         let mut events = rows.iter().map(|row| json_at(row, 0)).collect::<Result<Vec<ReviewEvent>, _>>()?;
         events.sort_by_key(|event| event.status);
         Ok(events)
@@ -95,33 +95,40 @@ impl Store {
         );
         let query = sqlx::query(AssertSqlSafe(sql)).bind(low).bind(high).bind(paging.rows());
         let query = wanted.into_iter().fold(query, |query, (_, value)| query.bind(value));
-        paging.page(&query.fetch_all(self.reader()).await?, read)
+        paging.page(&self.timely(query.fetch_all(&self.reader())).await?, read)
     }
 
     /// How many reviews have this status, up to 1,000.
     pub async fn count_reviews(&self, status: Status) -> Result<i64, StoreError> {
         const COUNT: &str =
             "SELECT COUNT(*) FROM (SELECT 1 FROM reviews WHERE status = $1 ORDER BY id LIMIT $2) AS counted";
-        Ok(sqlx::query_scalar(COUNT).bind(status.name()).bind(LARGEST_COUNT).fetch_one(self.reader()).await?)
+        let query = sqlx::query_scalar(COUNT).bind(status.name()).bind(LARGEST_COUNT);
+        self.timely(query.fetch_one(&self.reader())).await
     }
 
     /// Some of the open reviews whose time is up.
     pub async fn overdue_reviews(&self) -> Result<Vec<Review>, StoreError> {
         const OVERDUE: &str = "SELECT id, body, told FROM reviews
             WHERE status IN ('pending', 'approved') AND expires_at <= $1 LIMIT 200";
-        sqlx::query(OVERDUE).bind(now()).fetch_all(self.reader()).await?.iter().map(read).collect()
+        self.timely(sqlx::query(OVERDUE).bind(now()).fetch_all(&self.reader()))
+            .await?
+            .iter()
+            .map(read)
+            .collect()
+    }
+
+    /// A caller that hangs up must not stop a transaction between its commit and its wake-ups.
+    async fn uncancelled(
+        &self,
+        work: impl Future<Output = Result<bool, StoreError>> + Send + 'static,
+    ) -> Result<bool, StoreError> {
+        let store = self.clone();
+        tokio::spawn(async move { store.timely(work).await }).await.map_err(|_| StoreError::Closed)?
     }
 }
 
 fn agent_digest(agent: &str) -> String {
     text::digest([agent])
-}
-
-/// A caller that hangs up must not stop a transaction between its commit and its wake-ups.
-async fn uncancelled(
-    work: impl Future<Output = Result<bool, StoreError>> + Send + 'static,
-) -> Result<bool, StoreError> {
-    tokio::spawn(work).await.map_err(|_| StoreError::Closed)?
 }
 
 async fn open(shared: Arc<Shared>, reviews: Vec<Review>, mut batch: Batch) -> Result<bool, StoreError> {

@@ -191,8 +191,9 @@ impl Store {
             (0..count).filter_map(|index| Timestamp::from_second(first + index * span.seconds()).ok());
         let buckets = starts.map(|start| Bucket { start, counts: Counts::default() }).collect();
         let mut stats = Stats { buckets, total: Counts::default() };
-        let rows: Vec<(i64, String, String, i64)> =
-            sqlx::query_as(COUNTS).bind(span.seconds()).bind(first).fetch_all(self.reader()).await?;
+        let rows: Vec<(i64, String, String, i64)> = self
+            .timely(sqlx::query_as(COUNTS).bind(span.seconds()).bind(first).fetch_all(&self.reader()))
+            .await?;
         for (start, metric, name, count) in rows {
             if let Some(bucket) = stats.buckets.get_mut(((start - first) / span.seconds()) as usize) {
                 bucket.counts.add(&metric, &name, count as u64);

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use sqlx::AnyConnection;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::database::{Cell, Database};
+use crate::database::{Cell, DEADLINE, Database};
 use crate::runs::{Known, NewRuns};
 use crate::stats::Tally;
 use crate::{ConversationUpdate, Entry, Inputs, Store, StoreError, conversations, log, memos};
@@ -17,6 +17,8 @@ use crate::{ConversationUpdate, Entry, Inputs, Store, StoreError, conversations,
 const LINGER: Duration = Duration::from_millis(50);
 /// Chart counts are written apart from the log, which keeps them off every check's path.
 const TALLY_INTERVAL: Duration = Duration::from_secs(1);
+/// Long enough for the commit under way and a write's own. Behind a longer queue, the caller gives up.
+const PATIENCE: Duration = DEADLINE.saturating_mul(2);
 const LARGEST_BATCH: usize = 256;
 const QUEUED_KILOBYTES: u32 = 32 * 1024;
 
@@ -97,14 +99,15 @@ impl Queue {
     async fn wait_for(&self, writes: Batch, with_tally: bool) -> Result<(), StoreError> {
         let (done, result) = oneshot::channel();
         self.send(writes, with_tally, Some(done)).await?;
-        result.await.map_err(|_| StoreError::Closed)?
+        timeout(PATIENCE, result).await.map_err(|_| StoreError::Late)?.map_err(|_| StoreError::Closed)?
     }
 
     async fn send(&self, writes: Batch, with_tally: bool, done: Option<Done>) -> Result<(), StoreError> {
         let messages = writes.entries.iter().flat_map(|(_, inputs)| inputs.conversation.messages());
         let bytes: usize = messages.map(|message| size_of_val(message) + message.text.len()).sum();
         let kilobytes = (bytes / 1024 + 4).min(QUEUED_KILOBYTES as usize) as u32;
-        let room = self.room.clone().acquire_many_owned(kilobytes).await.map_err(|_| StoreError::Closed)?;
+        let room = timeout(DEADLINE, self.room.clone().acquire_many_owned(kilobytes)).await;
+        let room = room.map_err(|_| StoreError::Late)?.map_err(|_| StoreError::Closed)?;
         self.jobs.send(Job { writes, with_tally, done, _room: room }).map_err(|_| StoreError::Closed)
     }
 }
@@ -160,7 +163,10 @@ impl Shared {
             batch.memos.append(&mut job.writes.memos);
         }
         let result = self.commit(batch).await;
-        if with_tally && let Err(error) = self.write_tally().await {
+        if with_tally
+            && result.is_ok()
+            && let Err(error) = self.write_tally().await
+        {
             tracing::warn!(%error, "some chart counts were not written");
         }
         let unwatched = jobs.iter().filter(|job| job.done.is_none()).count() as u64;
@@ -182,9 +188,9 @@ impl Shared {
             let runs = self.write(&mut transaction, &mut batch).await?;
             transaction.commit().await?;
             self.committed(runs, &batch);
-            Ok(())
+            Ok::<_, StoreError>(())
         };
-        let result = attempt.await;
+        let result = self.database.timely(attempt).await;
         self.failing.store(result.is_err(), Ordering::Relaxed);
         result
     }
@@ -208,6 +214,6 @@ impl Shared {
 
     async fn write_tally(&self) -> Result<(), StoreError> {
         let tally = std::mem::take(&mut *self.tally());
-        tally.write(&self.database).await
+        self.database.timely(tally.write(&self.database)).await
     }
 }

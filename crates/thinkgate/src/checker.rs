@@ -1,16 +1,23 @@
 //! The gate and its judge, run together.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde_json::Value;
 use thinkgate_core::{
-    Answer, Conversation, Draft, DraftError, Gate, GateOptions, Pack, Query, ToolCall, Triaged, Verdict,
+    Answer, Check, Conversation, Draft, DraftError, Gate, GateOptions, Pack, Query, ToolCall, Triaged,
+    Trigger, Verdict,
 };
 use thinkgate_judge::{Judge, Usage};
+use tokio::sync::Semaphore;
 
 use crate::{OpenError, Settings};
+
+/// A script that runs away holds a thread and its memory, so only this many drafts per core are planned at once.
+const SCRIPTS_PER_CORE: usize = 8;
+
+static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// Checks drafts, and keeps nothing between them. It is cheap to clone.
 #[derive(Clone)]
@@ -19,6 +26,7 @@ pub struct Checker {
     judge: Option<Arc<dyn Judge>>,
     context: Arc<Value>,
     now: Option<Timestamp>,
+    script_slots: Arc<Semaphore>,
 }
 
 /// A result, with what the judge spent on it.
@@ -56,7 +64,8 @@ impl Checker {
 
     pub fn new(pack: impl Into<Arc<Pack>>, options: GateOptions, judge: Option<Arc<dyn Judge>>) -> Self {
         let options = GateOptions { judge: judge.as_ref().map(|judge| judge.card()), ..options };
-        Self { gate: Gate::new(pack, options), judge, context: Arc::default(), now: None }
+        let script_slots = Arc::new(Semaphore::new(SCRIPTS_PER_CORE * *CORES));
+        Self { gate: Gate::new(pack, options), judge, context: Arc::default(), now: None, script_slots }
     }
 
     /// The same pack, judge, context and clock under other options.
@@ -94,11 +103,19 @@ impl Checker {
     /// Never fails: a broken script or judge is part of the verdict.
     pub async fn check(&self, draft: &Draft) -> Checked {
         let mut spent = Spending::default();
-        let mut check = self.gate.plan(draft);
+        let mut check = self.plan(draft).await;
         while let Some(answers) = self.ask(check.open_questions(), &mut spent).await {
             check.answer(answers);
         }
         spent.on(check.finish())
+    }
+
+    /// Runs the code checks on this thread. See [`thinkgate_core::long_wait`] for a script that is slow.
+    pub(crate) async fn plan(&self, draft: &Draft) -> Check {
+        let roles = &self.gate.pack().catalogue;
+        let only_reads = draft.message().calls.iter().all(|call| roles.role(&call.name) == Trigger::Read);
+        let _slot = if only_reads { None } else { self.script_slots.acquire().await.ok() };
+        self.gate.plan(draft)
     }
 
     /// The playbook hint for a conversation, if the pack has triage and there is a judge.

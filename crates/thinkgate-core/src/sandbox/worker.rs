@@ -88,7 +88,7 @@ impl Worker {
     }
 
     fn wait<T>(&self, reply: &Receiver<T>, limit: Duration) -> Result<T, String> {
-        reply.recv_timeout(limit).map_err(|_| {
+        crate::long_wait::receive(reply, limit).map_err(|_| {
             self.abandoned.fetch_add(1, Ordering::Relaxed);
             self.mark.get_or_init(|| Abandoned(self.abandoned.clone()));
             overran()

@@ -37,8 +37,16 @@ fn text(headers: &HeaderMap, name: impl header::AsHeaderName) -> Option<&str> {
 
 /// The gate's header or, on routes that have no provider key to pass on, a bearer token.
 fn presented(request: &Request) -> Option<&str> {
-    let headers = request.headers();
-    text(headers, KEY_HEADER).or_else(|| text(headers, header::AUTHORIZATION)?.strip_prefix("Bearer "))
+    text(request.headers(), KEY_HEADER).or_else(|| bearer(request))
+}
+
+fn bearer(request: &Request) -> Option<&str> {
+    text(request.headers(), header::AUTHORIZATION)?.strip_prefix("Bearer ")
+}
+
+/// Such a request must not be passed on to a provider.
+pub(crate) fn bears_gate_key(state: &AppState, request: &Request) -> bool {
+    bearer(request).is_some_and(|key| state.keys.is_agents(key) || state.keys.reviewer(key).is_some())
 }
 
 fn unauthorized(variable: &str) -> ApiError {

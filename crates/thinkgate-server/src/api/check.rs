@@ -5,7 +5,7 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use thinkgate::service::{CheckRequest, Thread};
+use thinkgate::service::{CheckRequest, Seat, Thread};
 use thinkgate_wire::Log;
 
 use crate::access::Agent;
@@ -19,11 +19,13 @@ pub(super) struct Body {
     conversation_id: Option<String>,
     attempt: Option<u32>,
     request_review: Option<bool>,
+    text_only: Option<bool>,
 }
 
 pub(super) async fn check(
     State(state): State<AppState>,
     Extension(Agent(agent)): Extension<Agent>,
+    Extension(seat): Extension<Seat>,
     JsonBody(body): JsonBody<Body>,
 ) -> Result<Json<Value>, ApiError> {
     let thread = match &body.conversation_id {
@@ -36,14 +38,21 @@ pub(super) async fn check(
         context: body.context.unwrap_or_default(),
         attempt: body.attempt,
         request_review: body.request_review.unwrap_or_default(),
+        text_only: body.text_only.unwrap_or_default(),
+        seat,
         ..CheckRequest::new(thread, body.messages.conversation, "api")
     };
     Ok(Json(state.service.check(request).await?.to_json()))
 }
 
-pub(super) async fn triage(State(state): State<AppState>, JsonBody(body): JsonBody<Body>) -> Json<Value> {
+pub(super) async fn triage(
+    State(state): State<AppState>,
+    Extension(seat): Extension<Seat>,
+    JsonBody(body): JsonBody<Body>,
+) -> Result<Json<Value>, ApiError> {
+    let checker = state.service.checker();
     let triaged =
-        state.service.checker().triage(&body.messages.conversation).await.map(|checked| checked.verdict);
+        seat.wait(checker.triage(&body.messages.conversation)).await?.map(|checked| checked.verdict);
     let (playbook, hint) = triaged.map(|triaged| (triaged.playbook, triaged.hint)).unzip();
-    Json(json!({"playbook": playbook, "hint": hint}))
+    Ok(Json(json!({"playbook": playbook, "hint": hint})))
 }

@@ -13,6 +13,8 @@ use axum::routing::{get, post};
 use http::request::Parts;
 use serde::de::DeserializeOwned;
 
+pub(crate) use systemone::models as judge_as_models;
+
 use crate::admission::refuse;
 use crate::{ApiError, AppState};
 
@@ -23,7 +25,6 @@ pub(crate) fn agent_routes() -> Router<AppState> {
         .route("/v1/reviews/{id}/claim", post(reviews::claim))
         .route("/v1/reviews/{id}/withdraw", post(reviews::withdraw))
         .route("/v1/systemone", post(systemone::ask))
-        .route("/v1/models", get(systemone::models))
 }
 
 pub(crate) fn shared_routes() -> Router<AppState> {

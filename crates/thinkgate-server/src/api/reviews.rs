@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use thinkgate::Conversation;
-use thinkgate::service::{Action, Claim, Release, ReviewView, Update, view};
+use thinkgate::service::{Action, Claim, Release, ReviewView, Seat, Update, view};
 use thinkgate::store::{Page, Paging, Status};
 use thinkgate_wire::Log;
 
@@ -143,13 +143,16 @@ pub(super) async fn reopen(
 
 pub(super) async fn claim(
     State(state): State<AppState>,
+    Extension(seat): Extension<Seat>,
     Extension(Agent(agent)): Extension<Agent>,
     Path(id): Path<String>,
     JsonBody(body): JsonBody<ClaimBody>,
 ) -> Result<Json<Release>, ApiError> {
     let context = body.context.unwrap_or_default();
     let update = Update { conversation: body.messages.map(|log| log.conversation), context, tools: None };
-    Ok(Json(state.service.claim(&id, &agent, Claim { token: body.claim_token, update, now: None }).await?))
+    Ok(Json(
+        state.service.claim(&id, &agent, Claim { token: body.claim_token, update, now: None, seat }).await?,
+    ))
 }
 
 pub(super) async fn withdraw(

@@ -1,11 +1,12 @@
 //! The configured judge, in the System One format.
 
-use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use http::StatusCode;
 use serde_json::Value;
 use thinkgate::judge::systemone::{self, Request};
+use thinkgate::service::Seat;
 
 use crate::json::MeasuredJson;
 use crate::{ApiError, AppState};
@@ -16,11 +17,13 @@ fn no_judge() -> ApiError {
 
 pub(super) async fn ask(
     State(state): State<AppState>,
+    Extension(seat): Extension<Seat>,
     MeasuredJson(body): MeasuredJson,
 ) -> Result<Response, ApiError> {
     let checker = state.service.checker();
     let judge = checker.judge().ok_or_else(no_judge)?;
-    let (status, body) = match async { Request::parse(&body)?.answer(judge.as_ref()).await }.await {
+    let answering = async { Request::parse(&body)?.answer(judge.as_ref()).await };
+    let (status, body) = match seat.wait(answering).await? {
         Ok(answers) => (StatusCode::OK, answers),
         Err(failure) => {
             (StatusCode::from_u16(failure.status()).unwrap_or(StatusCode::BAD_GATEWAY), failure.body())
@@ -30,6 +33,6 @@ pub(super) async fn ask(
     Ok((status, [("x-typesafe-request-id", request_id)], Json(body)).into_response())
 }
 
-pub(super) async fn models(State(state): State<AppState>) -> Result<Json<Value>, ApiError> {
+pub(crate) fn models(state: &AppState) -> Result<Json<Value>, ApiError> {
     Ok(Json(systemone::models(&state.service.checker().judge().ok_or_else(no_judge)?.card())))
 }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use minijinja::value::Serde;
 use minijinja::{Environment, HtmlEscape, Value, escape_formatter};
 use regex::{Captures, Regex};
+use thinkgate::pattern;
 
 use super::data;
 
@@ -15,16 +16,12 @@ pub(super) const LONGEST_SHOWN: usize = 20_000;
 /// Past this many in one value, invisible characters are written as plain escapes, which are shorter.
 const MOST_FLAGS: usize = 20;
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a built-in pattern is valid")
-}
-
 /// In an argument, any of these can make two different values look the same.
 pub(super) static INVISIBLE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}--[\t\n]]"));
+    pattern!(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}--[\t\n]]");
 
 /// Prose keeps its line ends, and the joiners and selectors that scripts and emoji need.
-static DECEPTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\p{Cc}\p{Cf}--[\t\n\r\u{200c}\u{200d}]]"));
+static DECEPTIVE: LazyLock<Regex> = pattern!(r"[\p{Cc}\p{Cf}--[\t\n\r\u{200c}\u{200d}]]");
 
 pub(super) fn add(environment: &mut Environment<'static>) {
     environment.set_formatter(|out, state, value| match value.as_str().filter(|_| !value.is_safe()) {
@@ -69,7 +66,7 @@ fn marked(text: &str, hidden: &Regex) -> Value {
 
 /// Joins the hard-wrapped lines of Markdown, leaving its paragraphs and lists.
 fn unwrapped(text: &str) -> String {
-    static WRAP: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\S) *\n *([^\s\-*#|\d])"));
+    static WRAP: LazyLock<Regex> = pattern!(r"(\S) *\n *([^\s\-*#|\d])");
     WRAP.replace_all(text, "$1 $2").into_owned()
 }
 

@@ -46,7 +46,9 @@ impl Turn {
                 match self.claim(&review).await {
                     Ok(claimed) => return Ok(Standing::Released(claimed.into())),
                     Err(ReviewError::WrongStatus(now)) => review = *now,
-                    Err(ReviewError::Store(error)) => return Err(error.into()),
+                    Err(error @ (ReviewError::Store(_) | ReviewError::Busy(_))) => {
+                        return Err(ApiError::from(error).into());
+                    }
                     Err(obstacle) => news.push(format!("{} It cannot run now: {obstacle}", notice(&review))),
                 }
             }
@@ -66,7 +68,7 @@ impl Turn {
             context: self.context.clone(),
             tools: self.tools.clone(),
         };
-        let claim = Claim { token: Some(token), update, now: None };
+        let claim = Claim { token: Some(token), update, now: None, seat: self.caller.seat.clone() };
         Ok(self.service().claim(&review.id, &self.caller.agent, claim).await?.review)
     }
 

@@ -3,7 +3,7 @@
 use axum::extract::Request;
 use http::{HeaderMap, Method};
 use serde_json::{Map, Value};
-use thinkgate::service::{DEFAULT_AGENT, Thread};
+use thinkgate::service::{DEFAULT_AGENT, Seat, Thread};
 use thinkgate_wire::Format;
 
 use crate::ApiError;
@@ -12,6 +12,7 @@ use crate::access::Agent;
 const CONVERSATION: &str = "x-thinkgate-conversation";
 const CONTEXT: &str = "x-thinkgate-context";
 const REQUEST_REVIEW: &str = "x-thinkgate-request-review";
+const ANTHROPIC_VERSION: &str = "anthropic-version";
 const PROVIDER_KEYS: [&str; 3] = ["authorization", "x-api-key", "api-key"];
 
 /// It has no `Debug`, since it holds the provider's key.
@@ -26,6 +27,7 @@ pub(super) struct Caller {
     pub headers: HeaderMap,
     /// What state is bound to: the gate's credential and the provider's. Only digests are stored.
     pub scope: String,
+    pub seat: Seat,
 }
 
 impl Caller {
@@ -38,10 +40,10 @@ impl Caller {
             keys.map(|key| String::from_utf8_lossy(key.as_bytes()).trim_start_matches("Bearer ").to_owned());
         Self {
             scope: [agent.clone()].into_iter().chain(keys).collect::<Vec<_>>().join("\n"),
-            format: super::FORMATS
-                .into_iter()
-                .find(|format| route.starts_with(format.route()))
-                .unwrap_or(Format::Chat),
+            format: super::FORMATS.into_iter().find(|format| route.starts_with(format.route())).unwrap_or(
+                if headers.contains_key(ANTHROPIC_VERSION) { Format::Anthropic } else { Format::Chat },
+            ),
+            seat: request.extensions().get::<Seat>().cloned().unwrap_or_default(),
             method: request.method().clone(),
             query: request.uri().query().map(str::to_owned),
             agent,

@@ -82,8 +82,9 @@ impl Turn {
         outlet: &Outlet,
     ) -> Result<(Proposal, Ruling), Failure> {
         let mut draft = self.propose(Addition { notes, ..Addition::default() }, outlet).await?;
+        let mut forbid_calls = false;
         loop {
-            let ruling = self.check(draft.completion.message()).await?;
+            let ruling = self.check(draft.completion.message(), forbid_calls).await?;
             if draft.partly_sent && ruling.step != Step::Commit {
                 let message = "thinkgate stopped a call to a tool that the request did not offer";
                 return Err(bad_gateway(
@@ -94,7 +95,7 @@ impl Turn {
             let (Step::Revise { feedback } | Step::Reply { feedback }) = &ruling.step else {
                 return Ok((draft, ruling));
             };
-            let forbid_calls = matches!(ruling.step, Step::Reply { .. });
+            forbid_calls = matches!(ruling.step, Step::Reply { .. });
             let addition = Addition { notes, discarded: Some((&draft.completion, feedback)), forbid_calls };
             draft = self.propose(addition, outlet).await?;
         }
@@ -145,7 +146,8 @@ impl Turn {
         let conversation = self.request.conversation();
         conversation.messages().last().filter(|last| last.role == Role::User)?;
         let checker = self.service().checker();
-        let triaged = tokio::time::timeout(HINT_WAIT, checker.triage(conversation)).await.ok()??.verdict;
+        let triaging = self.caller.seat.wait(checker.triage(conversation));
+        let triaged = tokio::time::timeout(HINT_WAIT, triaging).await.ok()?.ok()??.verdict;
         self.account.playbook = Some(triaged.playbook);
         Some(triaged.hint)
     }

@@ -5,6 +5,7 @@ mod caller;
 mod chain;
 mod drive;
 mod failure;
+mod models;
 mod options;
 mod reference;
 mod respond;
@@ -18,7 +19,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::{FromRequest, Request};
 use axum::response::Response;
-use axum::routing::any;
+use axum::routing::{any, get};
 use bytes::Bytes;
 use http::{Method, StatusCode};
 use thinkgate_wire::Format;
@@ -47,7 +48,13 @@ struct Proxy {
     shadow_checks: Arc<Semaphore>,
 }
 
-pub(crate) fn routes(state: &AppState) -> Result<Router<AppState>, String> {
+pub(crate) struct Routes {
+    /// Their `Authorization` is always the provider's.
+    pub passed_on: Router<AppState>,
+    pub models: Router<AppState>,
+}
+
+pub(crate) fn routes(state: &AppState) -> Result<Routes, String> {
     let options = &state.config.proxy;
     options.validate()?;
     let proxy = Arc::new(Proxy {
@@ -55,10 +62,14 @@ pub(crate) fn routes(state: &AppState) -> Result<Router<AppState>, String> {
         upstream: Upstream::new(options)?,
         shadow_checks: Arc::new(Semaphore::new(state.config.limits.requests.min(Semaphore::MAX_PERMITS))),
     });
+    let lister = proxy.clone();
+    let models = Router::new().route("/v1/models", get(move |request| models::list(lister, request)));
     let handler = any(move |request| handle(proxy.clone(), request));
     // The named routes give each its own label in the metrics.
     let paths = FORMATS.map(Format::route).into_iter().chain(["{*rest}"]);
-    Ok(paths.fold(Router::new(), |router, path| router.route(&format!("/v1/{path}"), handler.clone())))
+    let passed_on =
+        paths.fold(Router::new(), |router, path| router.route(&format!("/v1/{path}"), handler.clone()));
+    Ok(Routes { passed_on, models })
 }
 
 async fn handle(proxy: Arc<Proxy>, request: Request) -> Response {
@@ -75,7 +86,8 @@ async fn serve(proxy: Arc<Proxy>, caller: Caller, request: Request) -> Result<Re
         let MeasuredJson(body) = MeasuredJson::from_request(request, &()).await?;
         return respond::respond(Turn::open(proxy, caller, body).await?).await;
     }
-    if !(is_shadow || is_post && HARMLESS_ROUTES.contains(&caller.route.as_str())) {
+    let describes_model = caller.method == Method::GET && caller.route.starts_with("models/");
+    if !(is_shadow || describes_model || is_post && HARMLESS_ROUTES.contains(&caller.route.as_str())) {
         return Err(unknown_route(&caller).into());
     }
     let body =

@@ -112,12 +112,14 @@ impl Turn {
         self.service().store()
     }
 
-    pub async fn check(&mut self, draft: &Message) -> Result<Ruling, Failure> {
+    pub async fn check(&mut self, draft: &Message, text_only: bool) -> Result<Ruling, Failure> {
         let conversation = self.request.conversation_with(draft.clone());
         let check = CheckRequest {
             tools: self.tools.clone(),
             context: self.context.clone(),
             request_review: self.request_review,
+            text_only,
+            seat: self.caller.seat.clone(),
             progress: self.progress.clone(),
             // An earlier request that broke off halfway must not spend this one's revisions.
             attempt: self.progress.is_none().then_some(0),

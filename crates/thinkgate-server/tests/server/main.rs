@@ -2,9 +2,11 @@
 
 mod access;
 mod audit;
+mod busy;
 mod claims;
 mod dashboard;
 mod field_failures;
 mod harness;
+mod history;
 mod limits;
 mod reviews;

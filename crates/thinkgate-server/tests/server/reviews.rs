@@ -144,3 +144,15 @@ async fn under_another_pack_a_review_must_be_raised_anew() {
     gate.decide(reopened, json!({"action": "approve"})).await;
     assert_eq!(gate.claim(reopened, json!({})).await.0, 200);
 }
+
+#[tokio::test]
+async fn no_call_runs_or_is_held_in_a_draft_that_had_to_be_a_reply() {
+    let gate = Running::start().await;
+    let check = async |draft| gate.check(with(turn(&[draft]), "text_only", true.into())).await;
+    for draft in [refund(10), refund(150), look_up("A-17", "delivered")[0].clone()] {
+        let ruling = check(draft).await;
+        assert_eq!((&ruling["decision"], &ruling["step"]["action"]), (&json!("send_back"), &json!("close")));
+        assert_eq!(ruling["reviews"], json!([]));
+    }
+    assert_eq!(check(json!({"role": "assistant", "content": "I cannot."})).await["step"]["action"], "commit");
+}

@@ -94,7 +94,8 @@ pub async fn open_review(
         claim_digest: None,
         told: false,
     };
-    let update = ConversationUpdate { key: conversation.into(), progress: None, snapshot: Some("1".into()) };
+    let update =
+        ConversationUpdate { key: conversation.into(), snapshot: Some("1".into()), ..Default::default() };
     let opened = store.open_reviews(vec![review.clone()], entry, inputs(&[Message::user("hi")]), update);
     opened.await.unwrap().then_some(review)
 }

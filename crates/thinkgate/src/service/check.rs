@@ -10,7 +10,7 @@ use thinkgate_store::{ConversationState, ConversationUpdate, Entry, Inputs, Revi
 
 use super::progress::Kept;
 use super::redact::Redactor;
-use super::{Service, Thread, Tools, Update, held, history, view};
+use super::{Busy, Seat, Service, Thread, Tools, Update, held, history, view};
 
 #[derive(Clone, Debug)]
 pub struct CheckRequest {
@@ -24,6 +24,9 @@ pub struct CheckRequest {
     pub context: Map<String, Value>,
     pub now: Option<Timestamp>,
     pub request_review: bool,
+    /// The model was asked for this draft with its tools switched off, after [`Step::Reply`].
+    pub text_only: bool,
+    pub seat: Seat,
     /// Replaces what the store remembers of the conversation's loop.
     pub progress: Option<Progress>,
     /// Replaces only the count of drafts that have gone back.
@@ -60,11 +63,13 @@ pub struct Unchecked {
     pub details: Value,
 }
 
-/// After either, the draft must not run.
+/// After any of these, the draft must not run.
 #[derive(Debug, thiserror::Error)]
 pub enum CheckError {
     #[error(transparent)]
     Draft(#[from] DraftError),
+    #[error(transparent)]
+    Busy(#[from] Busy),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -79,6 +84,8 @@ impl CheckRequest {
             context: Map::new(),
             now: None,
             request_review: false,
+            text_only: false,
+            seat: Seat::default(),
             progress: None,
             attempt: None,
             decision_id: None,
@@ -117,12 +124,16 @@ impl Service {
             request.progress.take().unwrap_or_else(|| Kept::of(&state).resume(&request.conversation));
         draft.progress.attempt = request.attempt.unwrap_or(draft.progress.attempt);
         draft.add_context(request.context.clone());
-        let checked = history::check_as_it_went(&checker, &draft, &state.reviews).await;
+        let checked = request.seat.wait(history::check_as_it_went(&checker, &draft, &state)).await?;
         let decision_id = request.decision_id.take().unwrap_or_else(Self::new_decision_id);
         // Another request may open or move a review of the same call first.
         loop {
             let (mut verdict, mut progress) = (checked.verdict.clone(), draft.progress.clone());
-            let step = held::advance(checker.gate(), &draft, &state.reviews, &mut verdict, &mut progress);
+            let step = if request.text_only && !verdict.calls.is_empty() && !checker.gate().is_shadow() {
+                progress.refuse_calls(&mut verdict)
+            } else {
+                held::advance(checker.gate(), &draft, &state.reviews, &mut verdict, &mut progress)
+            };
             let mut ruling = Ruling {
                 conversation_id: (!request.thread.fresh).then(|| request.thread.id.clone()),
                 decision_id: decision_id.clone(),
@@ -175,7 +186,7 @@ impl Service {
         let tools = request.tools.as_ref().map(|tools| tools.json.clone());
         let mut inputs = Inputs { conversation: request.conversation.clone(), tools };
         Redactor::new(&self.0.options.audit).entry(&mut entry, &mut inputs, &mut opened);
-        let update = self.conversation_update(request, state, ruling, !opened.is_empty()).await?;
+        let update = self.conversation_update(request, draft, state, ruling, !opened.is_empty()).await?;
         let could_act = ruling.verdict.calls.iter().any(|call| call.trigger != Trigger::Read);
         match update {
             Some(update) if !opened.is_empty() => {
@@ -196,6 +207,7 @@ impl Service {
     async fn conversation_update(
         &self,
         request: &CheckRequest,
+        draft: &Draft,
         state: &ConversationState,
         ruling: &Ruling,
         is_opening: bool,
@@ -214,7 +226,9 @@ impl Service {
         if ruling.conversation_id.is_some() && kept != Kept::of(state) {
             update.progress = Some(serde_json::to_string(&kept)?);
         }
-        Ok((update.progress.is_some() || update.snapshot.is_some()).then_some(update))
+        update.sightings = history::new_sightings(draft, ruling, &state.sightings);
+        let has_news = update.progress.is_some() || update.snapshot.is_some() || !update.sightings.is_empty();
+        Ok(has_news.then_some(update))
     }
 }
 

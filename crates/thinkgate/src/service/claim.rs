@@ -11,7 +11,7 @@ use super::history::since;
 use super::reviews::{GATE, require_same_settings};
 use super::snapshot::Snapshot;
 use super::view::exact_json;
-use super::{ReviewError, Service, Update, notice};
+use super::{ReviewError, Seat, Service, Update, notice};
 use crate::Checker;
 
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,7 @@ pub struct Claim {
     pub token: Option<String>,
     pub update: Update,
     pub now: Option<Timestamp>,
+    pub seat: Seat,
 }
 
 /// Leave to run one call.
@@ -95,12 +96,12 @@ impl Service {
         if let Some(twin) = state.reviews.iter().find(released) {
             return Err(ReviewError::Stopped(vec![settled_finding(twin)]));
         }
-        if is_taken_back(&checker, &review, &snapshot).await? {
+        if claim.seat.wait(is_taken_back(&checker, &review, &snapshot)).await?? {
             self.try_withdraw(&review, GATE, "The user took the request back.").await?;
             return Ok(None);
         }
         let obstacles =
-            self.recheck(&checker, &review, &state.reviews, &snapshot, claim.now)?.obstacles(&review);
+            self.recheck(&checker, &review, &state, &snapshot, claim.now).await?.obstacles(&review);
         if !obstacles.is_empty() {
             return Err(ReviewError::Stopped(obstacles));
         }

@@ -1,12 +1,16 @@
 //! A conversation as it really went, given what the gate knows of its reviews.
+//!
+//! Applications answer a held call with a note, since every call needs a result. A note can read
+//! like any result, so only the gate's own record of its rulings says that a call did not run.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::collections::{HashMap, HashSet};
 
-use regex::Regex;
-use thinkgate_core::{Conversation, Draft, Message, PastCall, Role, ToolCall, text};
-use thinkgate_store::{Review, Status};
+use thinkgate_core::{
+    Conversation, Decision, Draft, History, Message, Outcome, Pack, PastCall, Role, Step, ToolCall, text,
+};
+use thinkgate_store::{ConversationState, Review, Sighting, Status};
 
+use super::Ruling;
 use super::held::is_about;
 use crate::{Checked, Checker};
 
@@ -27,44 +31,125 @@ pub fn since(review: &Review, messages: &[Message]) -> usize {
     Some(review.message_index).filter(|end| leads_up(*end)).or_else(after_prompt).unwrap_or(0)
 }
 
-/// Applications answer a held call with a note, since every call needs a result.
-fn has_run(past: &PastCall<'_>) -> bool {
-    static NOTE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)review|approv|pending|await|\bheld\b|on[ _-]hold")
-            .expect("a built-in pattern is valid")
+fn call_key(call: &ToolCall) -> String {
+    text::digest([call.id.as_str(), &call.fingerprint()])
+}
+
+/// What must be remembered of a ruling: the calls that a review kept from running, and any that
+/// passed but could be mistaken for one of those.
+pub(super) fn new_sightings(draft: &Draft, ruling: &Ruling, known: &[Sighting]) -> Vec<Sighting> {
+    if known.is_empty() && ruling.reviews.is_empty() {
+        return Vec::new();
+    }
+    let all: Vec<_> = draft.conversation().messages().iter().flat_map(|message| &message.calls).collect();
+    let positions = all.len() - draft.message().calls.len()..all.len();
+    let may_run = matches!(ruling.step, Step::Commit | Step::Hold);
+    let sightings = positions.zip(&ruling.verdict.calls).filter_map(|(position, part)| {
+        let (call, passed) = (all[position], may_run && part.decision == Decision::Pass);
+        let key = call_key(call);
+        let matters = match passed {
+            true => known.iter().any(|known| known.call_key == key),
+            false => part.review_id.is_some(),
+        };
+        let twins =
+            all[..position].iter().filter(|earlier| earlier.id == call.id && call_key(earlier) == key);
+        matters.then(|| Sighting { ordinal: twins.count(), call_key: key.clone(), passed })
     });
-    past.result.is_some_and(|(_, result)| !NOTE.is_match(&result.text))
+    sightings.filter(|sighting| !known.contains(sighting)).collect()
+}
+
+/// The positions in `calls` of those that the gate stopped. Where an id was reused and the history
+/// has changed, as many stay as the gate let run.
+fn stopped_calls(calls: &[PastCall<'_>], state: &ConversationState) -> HashSet<usize> {
+    let mut by_key = HashMap::<String, Vec<usize>>::new();
+    for (position, past) in calls.iter().enumerate() {
+        if state.reviews.iter().any(|review| review.call.name == past.call.name) {
+            by_key.entry(call_key(past.call)).or_default().push(position);
+        }
+    }
+    let mut stopped = HashSet::new();
+    for (key, positions) in by_key {
+        let own = state.sightings.iter().filter(|sighting| sighting.call_key == key);
+        let (passed, mut held): (Vec<&Sighting>, Vec<_>) = own.partition(|sighting| sighting.passed);
+        held.sort_by_key(|sighting| std::cmp::Reverse(sighting.ordinal));
+        let shown = held.iter().filter_map(|sighting| positions.get(sighting.ordinal));
+        stopped.extend(shown.take(positions.len().saturating_sub(passed.len())));
+    }
+    stopped
+}
+
+/// Where a claimed call is in a history.
+enum Run {
+    /// It is this one of the history's calls.
+    Shown(usize),
+    /// It ran before this message.
+    Unseen(usize),
+}
+
+fn find_run(
+    review: &Review,
+    history: &History,
+    calls: &[PastCall<'_>],
+    taken: impl Fn(usize) -> bool,
+) -> Run {
+    let start = since(review, history.messages());
+    let waited_for = review.claimed_after.unwrap_or(usize::MAX).saturating_sub(review.message_index);
+    let claimed_at = start.saturating_add(waited_for).min(history.messages().len());
+    let is_run = |position: &usize| {
+        let past = &calls[*position];
+        let was_answered_later = past.result.is_some_and(|(index, _)| index >= claimed_at);
+        // A note that reads like an error must not pass for a release that failed.
+        let was_open_at_claim = past.message_index < claimed_at;
+        let succeeded =
+            || history.entry(*position).is_some_and(|entry| entry.outcome() == Outcome::Succeeded);
+        past.call.id.ends_with(&review.id)
+            || past.message_index >= start && was_answered_later && (was_open_at_claim || succeeded())
+    };
+    let mut own =
+        (0..calls.len()).filter(|position| !taken(*position) && is_about(review, calls[*position].call));
+    own.rfind(is_run).map_or(Run::Unseen(claimed_at), Run::Shown)
 }
 
 /// Takes out the held calls, which did not run, and puts in the claimed ones that the history does
 /// not show. Otherwise two approvals could each be checked as if the other had not been released.
 /// Also gives each message's position in the original, and last the original's length.
-pub(super) fn as_it_went<'a>(
+pub(super) fn as_it_went(
     conversation: &Conversation,
-    reviews: impl IntoIterator<Item = &'a Review>,
+    pack: &Pack,
+    state: &ConversationState,
+    counts: impl Fn(&Review) -> bool,
 ) -> (Conversation, Vec<usize>) {
     let (messages, calls) = (conversation.messages(), conversation.calls());
-    let (mut held, mut notes, mut unseen) = (HashSet::new(), HashSet::new(), Vec::new());
-    for review in reviews {
-        let start = since(review, messages);
-        let own = calls.iter().filter(|past| past.message_index >= start && is_about(review, past.call));
-        let (ran, waited): (Vec<&PastCall<'_>>, Vec<_>) = own.partition(|past| has_run(past));
-        held.extend(waited.iter().map(|past| std::ptr::from_ref(past.call)));
-        notes.extend(waited.iter().filter_map(|past| past.result).map(|(index, _)| index));
-        if review.status == Status::Claimed && ran.is_empty() {
-            let waited_for = review.claimed_after.unwrap_or(usize::MAX).saturating_sub(review.message_index);
-            let position = start.saturating_add(waited_for).min(messages.len());
-            unseen.push((position, ToolCall { id: review.id.clone(), ..review.final_call() }));
+    let history = History::new(conversation, pack.catalogue.failure_pattern.clone());
+    let mut stopped = stopped_calls(&calls, state);
+    let (mut released, mut unseen) = (HashMap::new(), Vec::new());
+    for review in state.reviews.iter().filter(|review| review.status == Status::Claimed && counts(review)) {
+        match find_run(review, &history, &calls, |position| released.contains_key(&position)) {
+            Run::Shown(position) => {
+                stopped.remove(&position);
+                // After an edit, the history may still hold the arguments that were proposed.
+                released.insert(
+                    position,
+                    ToolCall { id: calls[position].call.id.clone(), ..review.final_call() },
+                );
+            }
+            Run::Unseen(index) => {
+                unseen.push((index, ToolCall { id: review.id.clone(), ..review.final_call() }))
+            }
         }
     }
-    let (mut went, mut origins) = (Vec::new(), Vec::new());
+    let notes: HashSet<_> = stopped.iter().filter_map(|position| Some(calls[*position].result?.0)).collect();
+    let (mut went, mut origins, mut numbered) = (Vec::new(), Vec::new(), calls.iter().enumerate().peekable());
     for index in 0..=messages.len() {
-        let released = unseen.iter().filter(|(position, _)| *position == index);
-        went.extend(released.map(|(_, call)| Message::calling(vec![call.clone()])));
+        let ran_here = unseen.iter().filter(|(before, _)| *before == index);
+        went.extend(ran_here.map(|(_, call)| Message::calling(vec![call.clone()])));
         origins.resize(went.len(), index);
         let Some(message) = messages.get(index).filter(|_| !notes.contains(&index)) else { continue };
-        let kept = message.calls.iter().filter(|call| !held.contains(&std::ptr::from_ref(*call)));
-        let calls: Vec<ToolCall> = kept.cloned().collect();
+        let calls: Vec<ToolCall> =
+            std::iter::from_fn(|| numbered.next_if(|(_, past)| past.message_index == index))
+                .filter(|(position, _)| !stopped.contains(position))
+                .map(|(position, past)| released.remove(&position).unwrap_or_else(|| past.call.clone()))
+                .collect();
         if message.calls.is_empty() || !calls.is_empty() || !message.text.is_empty() {
             went.push(Message { calls, ..message.clone() });
             origins.push(index);
@@ -76,16 +161,14 @@ pub(super) fn as_it_went<'a>(
 
 /// Checks a draft on the conversation as it went, so that a call which a worker ran counts against
 /// the limits although the agent never saw it run.
-pub(super) async fn check_as_it_went(checker: &Checker, draft: &Draft, reviews: &[Review]) -> Checked {
-    if reviews.is_empty() {
+pub(super) async fn check_as_it_went(checker: &Checker, draft: &Draft, state: &ConversationState) -> Checked {
+    if state.reviews.is_empty() {
         return checker.check(draft).await;
     }
     // A released call that is proposed again is stopped as a repeat, and not checked against itself.
-    let is_repeated = |review: &Review| {
-        review.status == Status::Claimed && draft.message().calls.iter().any(|call| is_about(review, call))
-    };
+    let counts = |review: &Review| !draft.message().calls.iter().any(|call| is_about(review, call));
     let earlier = draft.conversation().prefix(draft.conversation().messages().len() - 1);
-    let (went, origins) = as_it_went(&earlier, reviews.iter().filter(|review| !is_repeated(review)));
+    let (went, origins) = as_it_went(&earlier, checker.gate().pack(), state, counts);
     let mut checked = checker.check(&draft.after(went)).await;
     checked.verdict.renumber(|index| origins[index]);
     checked

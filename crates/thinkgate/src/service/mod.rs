@@ -14,6 +14,7 @@ mod snapshot;
 mod thread;
 mod tools;
 mod view;
+mod waiting;
 
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
@@ -33,6 +34,7 @@ pub use snapshot::Update;
 pub use thread::{DEFAULT_AGENT, InvalidConversationId, Thread};
 pub use tools::Tools;
 pub use view::{ReviewView, notice, view};
+pub use waiting::{Busy, Seat, WaitingRoom};
 
 use crate::Checker;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use thinkgate_core::finding_id::{CHECK_FAILED, INVALID_ARGUMENTS, LOOK_UP_FIRST};
 use thinkgate_core::{Decision, Draft, Finding, Message, Source, Verdict};
-use thinkgate_store::{Entry, Inputs, Review, Status, StoreError};
+use thinkgate_store::{ConversationState, Entry, Inputs, Review, Status, StoreError};
 
 use super::held::{finding_id, reopened_finding};
 use super::history::as_it_went;
@@ -50,16 +50,17 @@ impl Recheck {
 }
 
 impl Service {
-    pub(super) fn recheck(
+    pub(super) async fn recheck(
         &self,
         checker: &Checker,
         review: &Review,
-        reviews: &[Review],
+        state: &ConversationState,
         snapshot: &Snapshot,
         now: Option<Timestamp>,
     ) -> Result<Recheck, StoreError> {
         let started = std::time::Instant::now();
-        let (mut conversation, _) = as_it_went(&snapshot.conversation, reviews);
+        let (mut conversation, _) =
+            as_it_went(&snapshot.conversation, checker.gate().pack(), state, |_| true);
         conversation.push(Message::calling(vec![review.final_call()]));
         let mut draft =
             checker.draft(conversation).map_err(|error| StoreError::Unreadable(error.to_string()))?;
@@ -67,7 +68,7 @@ impl Service {
         draft.tools = tools.map_err(StoreError::Unreadable)?.map(|tools| tools.set);
         draft.now = now.unwrap_or(draft.now);
         draft.add_context(snapshot.context.clone());
-        let verdict = checker.gate().plan(&draft).finish();
+        let verdict = checker.plan(&draft).await.finish();
         Ok(Recheck { verdict, draft, tools: snapshot.tools.clone(), started })
     }
 
@@ -77,13 +78,13 @@ impl Service {
         from: Status,
     ) -> Result<(Recheck, Snapshot), ReviewError> {
         let key = &review.conversation_key;
-        let (snapshot, reviews) =
-            (self.snapshot(key).await?.unwrap_or_default(), self.state(key).await?.reviews);
+        let (snapshot, state) = (self.snapshot(key).await?.unwrap_or_default(), self.state(key).await?);
         // Otherwise the call would be checked against its own release.
-        if let Some(moved) = reviews.iter().find(|known| known.id == review.id && known.status != from) {
+        if let Some(moved) = state.reviews.iter().find(|known| known.id == review.id && known.status != from)
+        {
             return Err(ReviewError::WrongStatus(moved.clone().into()));
         }
-        Ok((self.recheck(&self.checker(), review, &reviews, &snapshot, None)?, snapshot))
+        Ok((self.recheck(&self.checker(), review, &state, &snapshot, None).await?, snapshot))
     }
 
     pub(super) async fn check_edit(&self, edited: &Review) -> Result<(), ReviewError> {

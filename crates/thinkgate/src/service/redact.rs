@@ -121,9 +121,7 @@ impl<'a> Redactor<'a> {
 
     /// For text that is not JSON, such as cut-off arguments, a Python dict or `name: value` lines.
     fn mask_fields_in_prose(&mut self, text: &mut String) -> bool {
-        static PAIR: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new(r#"([\w-]+)["']?[ \t]*[:=][ \t]*"#).expect("a built-in pattern is valid")
-        });
+        static PAIR: std::sync::LazyLock<regex::Regex> = crate::pattern!(r#"([\w-]+)["']?[ \t]*[:=][ \t]*"#);
         let (mut masked, mut copied) = (String::new(), 0);
         for pair in PAIR.captures_iter(text) {
             let start = pair.get_match().end();

@@ -7,7 +7,7 @@ use thinkgate_core::{Finding, Identity, ToolCall};
 use thinkgate_store::{ConversationState, Page, Paging, Review, Status, StoreError};
 use tokio::time::{Instant, timeout_at};
 
-use super::{Service, Thread};
+use super::{Busy, Service, Thread};
 
 /// The actor of the steps that no caller took.
 pub(super) const GATE: &str = "gate";
@@ -35,6 +35,8 @@ pub enum ReviewError {
     #[error("the call is stopped by a check that no approval covers: {}", messages(.0))]
     Stopped(Vec<Finding>),
     #[error(transparent)]
+    Busy(#[from] Busy),
+    #[error(transparent)]
     Store(#[from] StoreError),
 }
 
@@ -51,6 +53,7 @@ impl ReviewError {
             Self::SettingsChanged { .. } => "settings_changed",
             Self::EditFails(_) => "edit_fails",
             Self::Stopped(_) => "stopped",
+            Self::Busy(_) => "overloaded",
             Self::Store(_) => "store_unavailable",
         }
     }

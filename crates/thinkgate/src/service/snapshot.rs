@@ -45,8 +45,8 @@ impl Snapshot {
     pub fn to_update(&self, key: &str) -> Result<ConversationUpdate, StoreError> {
         Ok(ConversationUpdate {
             key: key.to_owned(),
-            progress: None,
             snapshot: Some(serde_json::to_string(self)?),
+            ..ConversationUpdate::default()
         })
     }
 }
