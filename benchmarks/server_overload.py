@@ -1,11 +1,12 @@
-"""Times refusals of bad requests, then floods a server whose judge hangs and reads its peak memory.
+"""Times refusals of bad requests, floods a server whose judge hangs, and saturates the embedded judge.
 
     THINKGATE_BIN=target/release/thinkgate python benchmarks/server_overload.py
 
-The server runs with its default limits. Linux only.
+The server runs with its default limits, and the default model. Linux only.
 """
 
 import asyncio
+import itertools
 import json
 import re
 import resource
@@ -14,16 +15,42 @@ import socket
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
-from tests.server.served import AGENT, PACK, REVIEWER, Served, refund, serve
+from tests.server.served import AGENT, PACK, REVIEWER, Client, Served, refund, serve
 
 FLOODS = [(1500, 27_000), (3000, 27_000), (500, 1_000_000), (2000, 1_000_000)]
 JUDGE_TIMEOUT = 8
+JUDGED_CLIENTS, SECONDS_BUSY = 64, 8
+JUDGED_RULE = """
+[rules.wanted]
+tools = ["close_account"]
+require = "wants_closure"
+message = "Nobody asked for that."
+
+[questions.wants_closure]
+ask = "Does the customer want the account closed?"
+statement = "The customer wants the account closed."
+view = "user"
+"""
+
+
+def closure(words: str, prompt_size: int = 1) -> bytes:
+    """A check that needs the judge, as that of a refund does not."""
+    call = {"id": "1", "type": "function", "function": {"name": "close_account", "arguments": "{}"}}
+    messages = [
+        {"role": "system", "content": "x" * prompt_size},
+        {"role": "user", "content": f"Close my account. {words}"},
+        {"role": "assistant", "tool_calls": [call]},
+    ]
+    return json.dumps({"messages": messages}).encode()
 
 
 def time_refusals(server: Served) -> None:
@@ -59,15 +86,58 @@ async def post(port: int, body: bytes) -> str:
 
 
 async def flood(server: Served, clients: int, size: int) -> None:
-    check = refund(10)
-    check["messages"].insert(0, {"role": "system", "content": "x" * size})
-    body = json.dumps(check).encode()
+    body = closure("Now.", size)
     replies = asyncio.gather(*(post(server.port, body) for _ in range(clients)))
     await asyncio.sleep(JUDGE_TIMEOUT / 2)
     inbox = await asyncio.to_thread(server.call, "/v1/decisions", key=REVIEWER)
+    unjudged = await asyncio.to_thread(server.call, "/v1/check", refund(10))
     statuses = dict(sorted(Counter(await asyncio.wait_for(replies, 120)).items()))
     peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]
-    print(f"| {clients} x {size // 1000} KB | {statuses} | {inbox.status} | {int(peak) // 1024} |")
+    print(
+        f"| {clients} x {size // 1000} KB | {statuses} | {inbox.status} | {unjudged.status} | {int(peak) // 1024} |"
+    )
+
+
+def time_refunds(server: Served, state: str, goes_on: Callable[[], bool]) -> None:
+    times = []
+    with closing(Client(server.port)) as client:
+        while goes_on():
+            start = time.perf_counter()
+            assert client.call("/v1/check", refund(10)).body["decision"] == "pass"
+            times.append((time.perf_counter() - start) * 1000)
+            time.sleep(0.01)
+    p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
+    print(f"| {state} | {len(times)} | {statistics.median(times):.1f} | {p95:.1f} | {max(times):.1f} |")
+
+
+def lasting(seconds: float) -> Callable[[], bool]:
+    end = time.monotonic() + seconds
+    return lambda: time.monotonic() < end
+
+
+def saturate(server: Served) -> None:
+    serials, has_answered, is_over, waits = itertools.count(), threading.Event(), threading.Event(), []
+
+    def keep_asking() -> None:
+        while not is_over.is_set():
+            start = time.perf_counter()
+            reply = server.call("/v1/check", closure(f"My customer number is {next(serials)}."))
+            has_answered.set()
+            assert reply.body["calls"][0]["answers"], reply
+            waits.append(time.perf_counter() - start)
+
+    print("\n| the embedded judge | judge-free checks | median ms | p95 | slowest |\n|---|---|---|---|---|")
+    time_refunds(server, "is idle", lasting(SECONDS_BUSY))
+    with ThreadPoolExecutor(JUDGED_CLIENTS) as threads:
+        clients = [threads.submit(keep_asking) for _ in range(JUDGED_CLIENTS)]
+        try:
+            time_refunds(server, "loads its model", lambda: not has_answered.is_set())
+            time_refunds(server, f"has {JUDGED_CLIENTS} clients", lasting(SECONDS_BUSY))
+        finally:
+            is_over.set()
+    for client in clients:
+        client.result()
+    print(f"\n{len(waits)} judged checks took a median of {statistics.median(waits) * 1000:.0f} ms.")
 
 
 def main() -> None:
@@ -76,7 +146,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as silent:
         pack = Path(shutil.copytree(PACK, f"{folder}/pack"))
         declared = (pack / "pack.toml").read_text()
-        (pack / "pack.toml").write_text(declared.replace("not_requested = false", "not_requested = true"))
+        (pack / "pack.toml").write_text(declared + JUDGED_RULE)
         judge = f"systemone:http://127.0.0.1:{silent.getsockname()[1]}"
 
         def start() -> Served:
@@ -86,10 +156,14 @@ def main() -> None:
 
         with closing(start()) as server:
             time_refusals(server)
-        print("\n| at once | replies | a reviewer's request meanwhile | peak MB |\n|---|---|---|---|")
+        print(
+            "\n| at once | replies | a reviewer's request | a judge-free check | peak MB |\n|---|---|---|---|---|"
+        )
         for clients, size in FLOODS:
             with closing(start()) as server:
                 asyncio.run(flood(server, clients, size))
+        with closing(serve(f"sqlite://{folder}/busy.db", pack=pack, judge="local")) as server:
+            saturate(server)
 
 
 if __name__ == "__main__":
