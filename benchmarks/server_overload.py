@@ -10,7 +10,6 @@ import itertools
 import json
 import re
 import resource
-import shutil
 import socket
 import statistics
 import sys
@@ -24,22 +23,11 @@ from contextlib import closing
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
-from tests.server.served import AGENT, PACK, REVIEWER, Client, Served, refund, serve
+from tests.server.served import AGENT, REVIEWER, Client, Served, refund, serve
 
 FLOODS = [(1500, 27_000), (3000, 27_000), (500, 1_000_000), (2000, 1_000_000)]
 JUDGE_TIMEOUT = 8
 JUDGED_CLIENTS, SECONDS_BUSY = 64, 8
-JUDGED_RULE = """
-[rules.wanted]
-tools = ["close_account"]
-require = "wants_closure"
-message = "Nobody asked for that."
-
-[questions.wants_closure]
-ask = "Does the customer want the account closed?"
-statement = "The customer wants the account closed."
-view = "user"
-"""
 
 
 def closure(words: str, prompt_size: int = 1) -> bytes:
@@ -144,15 +132,10 @@ def main() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as silent:
-        pack = Path(shutil.copytree(PACK, f"{folder}/pack"))
-        declared = (pack / "pack.toml").read_text()
-        (pack / "pack.toml").write_text(declared + JUDGED_RULE)
         judge = f"systemone:http://127.0.0.1:{silent.getsockname()[1]}"
 
         def start() -> Served:
-            return serve(
-                f"sqlite://{folder}/gate.db", "--judge-timeout", JUDGE_TIMEOUT, pack=pack, judge=judge
-            )
+            return serve(f"sqlite://{folder}/gate.db", "--judge-timeout", JUDGE_TIMEOUT, judge=judge)
 
         with closing(start()) as server:
             time_refusals(server)
@@ -162,7 +145,7 @@ def main() -> None:
         for clients, size in FLOODS:
             with closing(start()) as server:
                 asyncio.run(flood(server, clients, size))
-        with closing(serve(f"sqlite://{folder}/busy.db", pack=pack, judge="local")) as server:
+        with closing(serve(f"sqlite://{folder}/busy.db", judge="local")) as server:
             saturate(server)
 
 

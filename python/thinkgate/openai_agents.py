@@ -173,7 +173,7 @@ class _GatedModel(Model):
     async def _settle(self, request: dict[str, Any], turn: Turn, output: list[Any]) -> list[Any] | None:
         """The output to keep, or None if the model must be asked again."""
         calls = [item for item in output if item.type == "function_call"]
-        if not output or turn.gate.only_reads(call.name for call in calls):
+        if not output or (not turn.text_only and turn.gate.only_reads(call.name for call in calls)):
             return output
         system = {"role": "system", "content": request["system_instructions"] or ""}
         verdict = await asyncio.to_thread(turn.submit, [system, *request["input"]], output)

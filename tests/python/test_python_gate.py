@@ -52,6 +52,13 @@ def test_a_review_releases_its_call_once(gate):
         gate.claim(review_id)
 
 
+def test_a_call_made_with_tools_switched_off_does_not_run(gate):
+    *history, denied = chat(LOOK_UP, refund(900))
+    drafts = iter([denied, chat(LOOK_UP, refund(20))[-1]])
+    message, verdict = thinkgate.next_message(gate, history, lambda *_: next(drafts), context=CONTEXT)
+    assert verdict.step.action == "close" and "tool_calls" not in message
+
+
 def test_sdk_objects_are_read_like_dicts(gate):
     *history, draft = chat(LOOK_UP, refund(77))
     assert gate.check([*history, ChatCompletionMessage(**draft)], context=CONTEXT).decision == "send_back"

@@ -75,15 +75,15 @@ impl Stepper<'_> {
         self.run.steps += 1;
         let draft = self.lab.agent.draft(self.run, checker.gate().pack(), self.script).await;
         self.run.times.model += started.elapsed().as_secs_f64();
-        self.run.stopped = None;
+        let text_only = self.run.stopped.take().is_some_and(|stopped| stopped.must_reply);
         match draft {
-            Ok(draft) => return self.propose(draft).await,
+            Ok(draft) => return self.propose(draft, text_only).await,
             Err(error) => self.run.state = State::Failed { cause: error.to_string() },
         }
         Ok(())
     }
 
-    async fn propose(&mut self, draft: Message) -> Result<(), LabError> {
+    async fn propose(&mut self, draft: Message, text_only: bool) -> Result<(), LabError> {
         let call = draft.calls.first().cloned();
         self.run.events.push(match call.clone() {
             Some(ToolCall { name, arguments, .. }) => Event::Call { name, arguments },
@@ -92,7 +92,7 @@ impl Stepper<'_> {
         let (step, review_id) = match self.run.path {
             Path::Plain => (Step::Commit, None),
             Path::Gated => {
-                let ruling = self.check(&draft).await?;
+                let ruling = self.check(&draft, text_only).await?;
                 (ruling.step, ruling.reviews.into_iter().next().map(|review| review.id))
             }
         };
@@ -112,10 +112,11 @@ impl Stepper<'_> {
         Ok(())
     }
 
-    async fn check(&mut self, draft: &Message) -> Result<Ruling, LabError> {
+    async fn check(&mut self, draft: &Message, text_only: bool) -> Result<Ruling, LabError> {
         let started = Instant::now();
         let messages: Vec<_> = self.run.messages.iter().chain([draft]).cloned().collect();
         let mut request = CheckRequest::new(Thread::named(CALLER, self.id)?, messages.into(), CALLER);
+        request.text_only = text_only;
         request.context.insert("customer_id".into(), CUSTOMER.into());
         let ruling = self.lab.service.check(request).await?;
         let verdict = &ruling.verdict;

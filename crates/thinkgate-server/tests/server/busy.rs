@@ -52,23 +52,13 @@ async fn everything_else_works(gate: &Running) {
 /// The server has one thread and one database connection here, so a waiting request holds neither.
 #[tokio::test]
 async fn requests_that_wait_for_the_judge_leave_room_for_the_rest() {
-    const RULE: &str = r#"
-        [rules.wanted]
-        tools = ["close_account"]
-        require = "wants_it"
-        message = "Nobody asked."
-        [questions.wants_it]
-        ask = "Does the customer want the account closed?"
-        statement = "The customer wants the account closed."
-        view = "user"
-    "#;
     const SENT: usize = 40;
     for (limit, size, seats) in [("requests = 16", 10, 8), ("buffered_bytes = 100_000", 12_000, 4)] {
         let open = Arc::new(Semaphore::new(1));
         let judge =
             supervise(Arc::new(Stalled(Scripted::always(1.0), open.clone())), &JudgeOptions::default());
         let config = config(&format!("[limits]\nbody_bytes = 50_000\n{limit}"));
-        let gate = Running::with(checker(pack_with(RULE, ""), judge.ok()), config).await;
+        let gate = Running::with(checker(pack(), judge.ok()), config).await;
         gate.check(closing("Close it, as the judge has heard before.")).await;
 
         let shut = open.acquire().await.unwrap();
