@@ -70,7 +70,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         while True:
             with self._drafting():
                 response = handler(_revised(asked, turn))
-            if self._only_reads(_draft_of(response, turn)):
+            if self._only_reads(_draft_of(response, turn)) and not turn.text_only:
                 return response
             if settled := self._settle(request, turn, response):
                 return settled
@@ -84,7 +84,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         while True:
             with self._drafting():
                 response = await handler(_revised(asked, turn))
-            if self._only_reads(_draft_of(response, turn)):
+            if self._only_reads(_draft_of(response, turn)) and not turn.text_only:
                 return response
             if settled := await asyncio.to_thread(self._settle, request, turn, response):
                 return settled
