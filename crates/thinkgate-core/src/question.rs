@@ -201,6 +201,8 @@ impl Answer {
 pub struct Fallback {
     /// A rule's question counts against a call when P(the good answer) is at or below this.
     pub rule: f64,
+    /// The same for whether the user accepts a proposal, where a hesitation must not pass for a yes.
+    pub consent: f64,
     /// A hand-off question counts as yes when P(yes) is above this.
     pub step: f64,
     /// The judge's pick of a tool counts from this probability.
@@ -208,7 +210,7 @@ pub struct Fallback {
 }
 
 impl Fallback {
-    pub const PAPER: Self = Self { rule: 0.05, step: 0.5, pick: 0.6 };
+    pub const PAPER: Self = Self { rule: 0.05, consent: 0.05, step: 0.5, pick: 0.6 };
 }
 
 /// What the gate knows of its judge.

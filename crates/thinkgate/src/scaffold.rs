@@ -57,7 +57,6 @@ message = "The user has not confirmed this. Give them the details and ask."
 ask = "Does the customer clearly ask for or agree to this action: {action}?"
 statement = "The customer agrees to {action}."
 view = "proposal"
-threshold = 0.1  # the call goes back if a yes is at most this likely; `thinkgate calibrate` fits it
 required = true
 "#;
 

@@ -198,6 +198,18 @@ fn a_questions_own_threshold_holds_until_it_is_fitted() {
 }
 
 #[test]
+fn consent_to_a_proposal_has_a_fallback_of_its_own() {
+    let fallback = Fallback { consent: 0.4, ..Fallback::PAPER };
+    let options =
+        GateOptions { judge: Some(JudgeCard { fallback, ..JudgeCard::new("scripted") }), ..judged() };
+    let decision = |declarations: &str| {
+        decide(&Gate::new(pack(declarations, SCRIPT), options.clone()), &paying(10), 0.3).0
+    };
+    assert_eq!(decision(DECLARATIONS), Decision::SendBack);
+    assert_eq!(decision(&DECLARATIONS.replace("'proposal'", "'user'")), Decision::Pass);
+}
+
+#[test]
 fn a_score_fires_on_its_mean_or_on_a_likely_top_level() {
     let declarations =
         "[tools]\nwrite = ['pay']\n[rules.calm]\ntools = ['pay']\nrequire = 'not risky'\noutcome = 'review'

@@ -25,7 +25,7 @@ pub use source::ModelError;
 use source::Source;
 
 /// Chosen for few false alarms, from what `benchmarks/judge_quality.py` measures for the default model.
-const FALLBACK: Fallback = Fallback { rule: 0.01, step: 0.5, pick: 0.95 };
+const FALLBACK: Fallback = Fallback { rule: 0.01, consent: 0.1, step: 0.5, pick: 0.95 };
 
 /// After a failure to download or load, questions fail at once for this long.
 const RETRY_PAUSE: Duration = Duration::from_secs(15);
