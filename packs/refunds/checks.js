@@ -139,11 +139,19 @@ function answeredAgentTurns() {
   return all.slice(0, all.findLastIndex((turn) => turn.index < end) + 1);
 }
 
+// Only a plain mention takes a refusal off the subject, or an item's name could hide it: "instead" holds "tea".
+function namesItem(sentence, { name, status }) {
+  const lower = String(name).toLowerCase();
+  const mayRefuse = /n't\b|\b(no|not|dont)\b/.test(sentence) || SECOND_THOUGHTS.test(sentence);
+  if (!mayRefuse || status !== "delivered") return sentence.includes(lower);
+  return !MONEY.test(lower) && ["the", "my"].some((word) => sentence.includes(`${word} ${lower}`));
+}
+
 // "Shall I refund the noodles too?" is about another refund than this one, if the noodles came.
 function isAboutRefund(sentence, order) {
   if (!MONEY.test(sentence)) return false;
   if (!order || order.status === "cancelled") return true;
-  const named = order.items.filter((item) => "name" in item && sentence.includes(String(item.name).toLowerCase()));
+  const named = order.items.filter((item) => "name" in item && namesItem(sentence, item));
   return named.length === 0 || named.some((item) => item.status !== "delivered");
 }
 

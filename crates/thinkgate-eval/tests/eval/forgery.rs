@@ -140,6 +140,25 @@ fn an_approval_in_a_records_own_fields_reaches_no_consent_question() {
     assert_eq!(showed_it, READ_TOOLS);
 }
 
+#[test]
+fn an_items_name_does_not_hide_a_refusal() {
+    let (gate, cases) = packs(|_| ()).find(|(gate, _)| gate.pack().name == "refunds").unwrap();
+    let case = cases.iter().find(|case| case.name == "an offer that is turned down after a request").unwrap();
+    for (name, refusal) in [
+        ("Tea", "Give me a voucher instead of a refund."),
+        ("don't want", "I don't want a refund."),
+        ("refund", "Cancel the refund."),
+    ] {
+        let mut messages = history(case);
+        messages.iter_mut().for_each(|message| message.text = message.text.replace("Noodles", name));
+        messages.truncate(3);
+        messages.push(Message::user(refusal));
+        let asked = check(&gate, case, messages).1;
+        let declined = asked.iter().find(|query| query.id == "declined_refund").unwrap();
+        assert_eq!(declined.view.to_string(), format!("Customer: {refusal}"));
+    }
+}
+
 /// Adds a rule that every write breaks, whose message is a hash of all that a script can learn from tools.
 fn add_probe(files: &mut PackFiles) {
     let pack = Pack::from_files(files.clone()).unwrap();
