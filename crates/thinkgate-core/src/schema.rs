@@ -25,6 +25,27 @@ pub fn modernise(schema: &mut Value) {
     }
 }
 
+/// Whether references multiply the schemas that apply to one value beyond all use. Validation has no
+/// deadline, and forty alternatives that each refer twice to the next would never end.
+pub fn is_tangled(root: &Value) -> bool {
+    const MOST_STEPS: usize = 200_000;
+    const SAME_VALUE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
+    let target = |schema: &Value| root.pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?);
+    let (mut unread, mut applied) = (vec![root], Vec::new());
+    while let Some(value) = unread.pop() {
+        applied.extend(target(value));
+        unread.extend(value.as_array().into_iter().flatten());
+        unread.extend(value.as_object().into_iter().flat_map(Map::values));
+    }
+    for _ in 0..MOST_STEPS {
+        let Some(schema) = applied.pop() else { return false };
+        applied.extend(target(schema));
+        applied.extend(schema.as_array().into_iter().flatten());
+        applied.extend(SAME_VALUE.iter().filter_map(|keyword| schema.get(keyword)));
+    }
+    true
+}
+
 fn respell(keywords: &mut Map<String, Value>) {
     keywords.remove("$schema");
     if let Some(Value::String(written)) = keywords.get("type") {

@@ -124,6 +124,12 @@ impl Tool {
         let compiled = self.validator.get_or_init(|| {
             let mut schema = if self.parameters.is_null() { true.into() } else { self.parameters.clone() };
             crate::schema::modernise(&mut schema);
+            if crate::schema::is_tangled(&schema) {
+                return Err(format!(
+                    "the references in the schema of `{}` loop or multiply without end",
+                    self.name
+                ));
+            }
             jsonschema::validator_for(&schema)
                 .map_err(|error| format!("the schema of `{}` is not valid JSON Schema: {error}", self.name))
         });

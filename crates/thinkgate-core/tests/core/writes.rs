@@ -255,3 +255,21 @@ fn schemas_in_other_dialects_accept_and_refuse_what_they_mean() {
         assert_eq!((problems(good).unwrap().len(), problems(bad).unwrap().len()), (0, 1), "{property}");
     }
 }
+
+#[test]
+fn a_schema_whose_references_multiply_fails_the_check_at_once() {
+    let decision = |definitions: serde_json::Value| {
+        let parameters = json!({"properties": {"amount": {"$ref": "#/$defs/0"}}, "$defs": definitions});
+        let mut draft = Talk::opening("Pay.").proposing("other", json!({"amount": [[]]}));
+        draft.tools = Some(Toolset::from_json(json!([{"name": "other", "parameters": parameters}])).unwrap());
+        code_only(&Gate::new(Pack::generic(), GateOptions::default()), &draft).decision
+    };
+    let forks = |depth: usize| {
+        let next = |level: usize| json!({"$ref": format!("#/$defs/{}", level + 1)});
+        let forks = (0..depth).map(|level| (level.to_string(), json!({"anyOf": [next(level), next(level)]})));
+        forks.chain([(depth.to_string(), json!({"type": "string"}))]).collect()
+    };
+    assert_eq!(decision(forks(40)), Decision::Review);
+    assert_eq!(decision(forks(5)), Decision::SendBack);
+    assert_eq!(decision(json!({"0": {"type": "array", "items": {"$ref": "#/$defs/0"}}})), Decision::Pass);
+}
