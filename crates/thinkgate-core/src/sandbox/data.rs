@@ -60,13 +60,23 @@ impl Importer {
                 let object = Object::new_proto(ctx.clone(), Some(strict))?;
                 for (name, member) in members.iter() {
                     // Defined rather than assigned, so that a key such as `__proto__` stays data.
-                    // Configurable, so that of a repeated key the last one wins.
-                    let property = Property::from(self.under(strict, member)?).enumerable().configurable();
-                    object.prop(self.key(ctx, name)?, property)?;
+                    let property = Property::from(self.under(strict, member)?).enumerable();
+                    if let Err(error) = object.prop(self.key(ctx, name)?, property) {
+                        return self.without_repeated_keys(strict, value).unwrap_or(Err(error));
+                    }
                 }
                 Ok(object.into_value())
             }
         }
+    }
+
+    /// A property is read-only, so a repeated key fails to be defined. The last one counts.
+    fn without_repeated_keys<'js>(&self, strict: &Object<'js>, object: &Json<'_>) -> Option<Result<Js<'js>>> {
+        let merged = Value::from(object);
+        (merged.as_object()?.len() < object.as_object()?.len()).then(|| {
+            strict.ctx().catch();
+            self.under(strict, &(&merged).into())
+        })
     }
 
     fn key<'js>(&self, ctx: &Ctx<'js>, name: &str) -> Result<Atom<'js>> {

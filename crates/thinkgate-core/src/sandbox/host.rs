@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::data::Importer;
 use super::patterns::Patterns;
 use super::shelf::{Need, Shelf, Trail};
-use super::speech::Turns;
+use super::speech::{Texts, Turns};
 use crate::gate::Scene;
 use crate::history::Outcome;
 use crate::text::{nearest, suggestion};
@@ -77,7 +77,7 @@ impl Host {
     fn with_scene<T>(&self, ctx: &Ctx<'_>, read: impl FnOnce(&Scene, &Importer) -> Result<T>) -> Result<T> {
         match &*self.scene.borrow() {
             Some(scene) => read(scene, &self.fixtures()?.importer),
-            None => Err(Exception::throw_message(ctx, "the call can be read only inside a function")),
+            None => Err(Exception::throw_type(ctx, "the call can be read only inside a function")),
         }
     }
 
@@ -195,13 +195,10 @@ pub fn bind<'js>(ctx: &Ctx<'js>, shared: &Rc<Host>) -> Result<Object<'js>> {
             importer.value(&ctx, &turns.0.unwrap_or_default().listed(scene))
         })
     });
-    export!("said", |host, ctx, texts: Js<'js>, turns: Opt<Turns>| {
-        let texts = if texts.is_array() { texts.get()? } else { vec![texts.get()?] };
+    export!("said", |host, ctx, texts: Texts, turns: Opt<Turns>| {
         host.with_scene(&ctx, |scene, _| Ok(turns.0.unwrap_or_default().have_any(scene, &texts)))
     });
-    export!("matches", |host, _ctx, pattern: Object<'js>, text: rquickjs::String<'js>| {
-        host.patterns.matches(&pattern, &text.to_string_lossy()?)
-    });
+    export!("matches", |host, _ctx, pattern: Js<'js>, text: Js<'js>| host.patterns.matches(&pattern, &text));
     export!("hoursSince", |host, _ctx, time: Js<'js>| host.since(time, hours_since));
     export!("daysSince", |host, _ctx, time: Js<'js>| host.since(time, days_since));
     export!("context", |host, ctx| host

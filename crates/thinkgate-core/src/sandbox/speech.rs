@@ -1,5 +1,6 @@
 //! The dialogue as a script reads it. Searching text is many times faster here than in the engine.
 
+use rquickjs::convert::Coerced;
 use rquickjs::{Ctx, Exception, FromJs, Object, Result, Value as Js};
 
 use crate::gate::Scene;
@@ -19,11 +20,15 @@ impl<'js> FromJs<'js> for Turns {
             Exception::throw_type(ctx, "turns are chosen with `{ role: \"user\" or \"assistant\", last }`")
         };
         let mut turns = Self::default();
+        if options.is_undefined() {
+            return Ok(turns);
+        }
         let options: Object = options.into_object().ok_or_else(mistake)?;
         for option in options.props::<String, Js>() {
             let (name, value) = option?;
             match (name.as_str(), value.as_string().map(rquickjs::String::to_string).transpose()?.as_deref())
             {
+                ("role" | "last", _) if value.is_undefined() => {}
                 ("role", Some("user")) => turns.role = Some(Role::User),
                 ("role", Some("assistant")) => turns.role = Some(Role::Assistant),
                 ("last", _) => turns.last = Some(value.as_number().ok_or_else(mistake)? as usize),
@@ -31,6 +36,30 @@ impl<'js> FromJs<'js> for Turns {
             }
         }
         Ok(turns)
+    }
+}
+
+/// What `said` looks for: a string or a number, or a list of them.
+pub struct Texts(Vec<String>);
+
+impl<'js> FromJs<'js> for Texts {
+    fn from_js(ctx: &Ctx<'js>, given: Js<'js>) -> Result<Self> {
+        const MOST_BYTES: usize = 1 << 20;
+        let mut bytes = 0;
+        let mut text = |item: Js<'js>| {
+            if !item.is_string() && !item.is_number() {
+                return Err(Exception::throw_type(ctx, "`said` takes a string, a number or a list of them"));
+            }
+            let text = item.get::<Coerced<String>>()?.0;
+            bytes += size_of::<String>() + text.len();
+            (bytes <= MOST_BYTES)
+                .then_some(text)
+                .ok_or_else(|| Exception::throw_range(ctx, "`said` takes at most 1 MiB"))
+        };
+        match given.as_array() {
+            Some(items) => items.iter().map(|item| text(item?)).collect::<Result<_>>().map(Self),
+            None => Ok(Self(vec![text(given)?])),
+        }
     }
 }
 
@@ -61,7 +90,7 @@ impl Turns {
     }
 
     /// Whether any of these texts occurs, in capitals or not.
-    pub fn have_any(&self, scene: &Scene, texts: &[String]) -> bool {
+    pub fn have_any(&self, scene: &Scene, Texts(texts): &Texts) -> bool {
         let lower = if texts.iter().all(|text| text.is_ascii()) {
             str::to_ascii_lowercase
         } else {

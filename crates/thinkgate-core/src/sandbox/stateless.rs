@@ -27,7 +27,11 @@ pub fn recognise(source: &str, functions: &[Declared]) -> Option<Stateless> {
         r#"//.*|/\*(?s:.*?)\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|([=\[,:])[ \n]*/(?:[^/*\\\n]|\\.)(?:[^/\\\n]|\\.)*/"#
     );
     // A script could take the failure to change a frozen constant in its stride.
-    if ["catch", "Reflect", "eval"].iter().any(|word| has_word(source, word)) {
+    if ["catch", "finally", "Reflect", "eval"].iter().any(|word| has_word(source, word)) {
+        return None;
+    }
+    // A class is a function too, but its static members are state.
+    if functions.iter().any(|function| words(&function.text).next() == Some("class")) {
         return None;
     }
     let (mut rest, mut constant) = (source.to_owned(), source.to_owned());

@@ -148,6 +148,11 @@ fn no_kind_of_top_level_keeps_state() {
         ("const one = 1, seen = [];", "seen.push(1) === 1"),
         ("const one = 1\nconst seen = []", "seen.push(1) === 1"),
         ("const seen = new Set;", "seen.size === 0 && seen.add(1).size === 1"),
+        (
+            "const Cache = class { static seen = new Set() };",
+            "!Cache.seen.size && Cache.seen.add(1).size === 1",
+        ),
+        ("const seen = [];", "(() => { try { seen.push(1) } finally { return seen.length === 1 } })()"),
         ("var runs = 0;", "++runs === 1"),
         ("const count = ((runs) => () => ++runs)(0);", "count() === 1"),
         ("const WORD = /a/g;", "WORD.test('a')"),
@@ -179,15 +184,23 @@ fn the_dialogue_can_be_searched_and_narrowed() {
     holds("said('PAY') && said(['no', 'ay.'], { role: 'user', last: 1 }) && !said('') && !said('due')");
     holds("!said('pay', { role: 'assistant' }) && dialogue({ last: 0 }).length === 0");
     holds("dialogue({ role: 'user', last: 5 })[0].index === 0");
+    holds("said('pay', undefined) && said('pay', { role: undefined }) && !said(5)");
+    assert!(failure("return said(Array(1e3).fill('x'.repeat(2e5)))").contains("at most 1 MiB"));
     assert!(failure("return said('pay', { rol: 'user' })").contains("turns are chosen with"));
 }
 
 #[test]
 fn matches_finds_what_javascript_would_in_linear_time() {
-    for pattern in [r"\d+", r"\b\w+\b", r"[^\W\d]+", r"[[&~\]]", r"^pay|\/", r"é\B.", r"\<b\>", r"\$\s?\D"] {
-        let text = r#""Pay ٣ or 12 café, é! [a&&b] ~ 1/2 <b> $ x""#;
-        holds(&format!("String(matches(/{pattern}/i, {text})) === String({text}.match(/{pattern}/gi))"));
+    let patterns = r"\d+ \b\w+\b [^\W\d]+ [[&~\]] ^pay|\/ é\B. \<b\> \$\s?\D ^yes$ .+ [a-z--]+ [--9]+ [\s-_]+
+        [a-\d]+ [\x41-\x43]+ {(\w+)} \${\w+} e{1,}s [^]+ \€ [^a-z\d.-]+";
+    let text = r#""Pay ٣ or 12 café, é! [a&&b] ~ 1/2 <b> $ x\r\nyes\r\na-b -./5 _ ${sum} 5€""#;
+    for pattern in patterns.split_whitespace() {
+        holds(&format!(
+            "JSON.stringify(matches(/{pattern}/im, {text})) === JSON.stringify({text}.match(/{pattern}/gim))"
+        ));
     }
+    assert!(failure("return matches(/a/y, 'ba')").contains("no `y` flag"));
+    assert!(failure("return matches('a', 'ba')").contains("takes a regular expression"));
     holds("matches(/(a+)+$/, 'a'.repeat(64) + 'b').length === 0");
     assert!(failure("return matches(/a(?=b)/, 'ab')").contains("look-around"));
 }
@@ -199,4 +212,10 @@ fn a_vast_or_circular_result_fails_the_check() {
     );
     assert!(failure("const x = {}; x.x = x; return x").contains("larger than"));
     assert!(failure("return Array(4e9)").contains("larger than"));
+}
+
+#[test]
+fn one_function_cannot_change_the_data_that_the_next_reads() {
+    assert!(failure("return delete args.amount").contains("delete"));
+    assert!(failure("return (calls()[0].result.due = 0) === 0").contains("read-only"));
 }

@@ -9,6 +9,7 @@ use super::passage::Passage;
 /// A yes opens a reply if it starts among this many words, as in "That is fine".
 const OPENING_WORDS: usize = 3;
 const LONGEST_YES: usize = 4;
+const OBJECTIONS: [&str; 7] = ["no", "not", "nope", "nah", "never", "wait", "stop"];
 
 /// Whether a reply opens with a yes and sets no condition on it.
 pub fn is_assent(reply: &str) -> bool {
@@ -17,7 +18,7 @@ pub fn is_assent(reply: &str) -> bool {
 
 pub(super) fn assents(reply: &Passage) -> bool {
     words_before_yes(reply).is_some_and(|count| count < OPENING_WORDS)
-        && !reply.words.iter().take(OPENING_WORDS).any(|word| ["no", "not"].contains(&word.text.as_str()))
+        && !reply.words.iter().take(OPENING_WORDS).any(|word| OBJECTIONS.contains(&word.text.as_str()))
         && !reply.has_any(&["but", "only", "instead", "actually", "make"])
 }
 
@@ -33,7 +34,9 @@ fn words_before_yes(reply: &Passage) -> Option<usize> {
     );
     let words = reply.words.iter().take(OPENING_WORDS + LONGEST_YES);
     let opening = words.map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
-    YES.find(&opening).map(|yes| opening[..yes.start()].matches(' ').count())
+    // "Please don't" is read as "please do not".
+    let yes = YES.find(&opening).filter(|yes| opening[yes.end()..].split(' ').nth(1) != Some("not"));
+    yes.map(|yes| opening[..yes.start()].matches(' ').count())
 }
 
 #[cfg(test)]
@@ -48,6 +51,10 @@ mod tests {
             ("That'd be great.", (true, true)),
             ("That is fine.", (true, false)),
             ("Yes, but only the lamp.", (false, true)),
+            ("Wait, please don't.", (false, false)),
+            ("Oh please do not!", (false, false)),
+            ("Please don’t", (false, false)),
+            ("Nope, fine as it is.", (false, false)),
             ("Not sure.", (false, false)),
             ("That would be too much.", (false, false)),
             ("Yesterday it broke.", (false, false)),
