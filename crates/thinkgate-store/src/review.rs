@@ -87,6 +87,9 @@ pub struct Review {
     pub claim_digest: Option<String>,
     /// How many messages the conversation had when it was claimed.
     pub claimed_after: Option<usize>,
+    /// Digests of the answers that such calls had by then, none of which can be the release's result.
+    #[serde(default)]
+    pub earlier_answers: Vec<String>,
     /// Whether the agent has been told how it ended.
     #[serde(skip)]
     pub told: bool,

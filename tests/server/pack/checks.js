@@ -1,5 +1,5 @@
 function within_total({ order_id, amount }) {
-  const earlier = calls("refund").filter((call) => call.args.order_id === order_id);
+  const earlier = calls("refund").filter((call) => !call.failed && call.args.order_id === order_id);
   return earlier.reduce((sum, call) => sum + call.args.amount, amount) <= record("order", order_id).total;
 }
 

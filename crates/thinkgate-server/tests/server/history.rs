@@ -107,3 +107,34 @@ async fn an_edited_call_counts_as_it_was_released() {
     assert_eq!(gate.claim(&review, turn(&[with_id("held", refund(90))])).await.0, 200);
     assert_refunded(&gate, &answered("held", 90, "Paid."), 100).await;
 }
+
+#[tokio::test]
+async fn only_the_releases_own_id_shows_that_it_failed() {
+    let gate = Running::start().await;
+    let review = gate.approved(to_hold(&[], "held")).await;
+    assert_eq!(gate.claim(&review, turn(&[with_id("held", refund(90))])).await.0, 200);
+    assert_refunded(&gate, &answered("held", 90, "Error: held for review"), 90).await;
+    assert_refunded(&gate, &answered(&format!("call_{review}"), 90, "Error: declined"), 0).await;
+}
+
+#[tokio::test]
+async fn an_earlier_run_is_not_taken_for_the_release_in_a_trimmed_history() {
+    let gate = Running::start().await;
+    let ran = [&answered("first", 90, "Paid.")[..], &look_up("A-17", "delivered")].concat();
+    let mut request = to_hold(&ran, "held");
+    request["messages"].as_array_mut().unwrap().splice(0..0, [user("Hello."), user("Are you there?")]);
+    let review = gate.approved(request).await;
+    assert_eq!(gate.claim(&review, json!({})).await.0, 200);
+    assert_refunded(&gate, &[ran, vec![user("One more."), user("Please.")]].concat(), 180).await;
+}
+
+#[tokio::test]
+async fn a_held_call_that_is_refused_in_a_reply_does_not_count() {
+    let gate = Running::start().await;
+    gate.hold(to_hold(&[], "first")).await;
+    let mut history = answered("first", 90, "Soon.");
+    let again = turn(&[&history[..], &[with_id("second", refund(90))]].concat());
+    assert_eq!(gate.check(with(again, "text_only", true.into())).await["step"]["action"], "close");
+    history.extend(answered("second", 90, "Soon."));
+    assert_refunded(&gate, &history, 0).await;
+}

@@ -82,6 +82,7 @@ pub async fn open_review(
         prompt_digest: String::new(),
         call: ToolCall::new(new_token("call"), "refund", arguments),
         claimed_after: None,
+        earlier_answers: Vec::new(),
         sensitive: Vec::new(),
         findings: entry.parts().flat_map(|part| part.findings.clone()).collect(),
         identity: Identity::default(),

@@ -11,6 +11,7 @@ crate::on_both!(
     retention_spares_recent_decisions_and_open_reviews,
     values_are_scoped_replaced_and_expire,
     a_snapshot_goes_when_its_reviews_have_closed,
+    an_older_schema_is_migrated_whole,
     a_newer_schema_is_refused,
 );
 
@@ -59,6 +60,15 @@ async fn a_snapshot_goes_when_its_reviews_have_closed(database: Database) {
     assert!(step(&store, &review, Status::Pending, Status::Rejected).await);
     store.tidy().await.unwrap();
     assert_eq!(store.snapshot::<u8>("c").await.unwrap(), None);
+}
+
+async fn an_older_schema_is_migrated_whole(database: Database) {
+    let review = open_review(&database.open().await, "c", "{}", days_ago(0)).await.unwrap();
+    database.execute("DROP TABLE sightings; DELETE FROM schema_versions WHERE version > 2").await.unwrap();
+    let store = database.open().await;
+    assert_eq!(store.conversation("c").await.unwrap().reviews, std::slice::from_ref(&review));
+    assert!(store.trace(&review.decision_id).await.unwrap().is_some());
+    assert_eq!(database.number("SELECT COUNT(*) FROM sightings").await, 0);
 }
 
 async fn a_newer_schema_is_refused(database: Database) {

@@ -226,7 +226,7 @@ impl Service {
         if ruling.conversation_id.is_some() && kept != Kept::of(state) {
             update.progress = Some(serde_json::to_string(&kept)?);
         }
-        update.sightings = history::new_sightings(draft, ruling, &state.sightings);
+        update.sightings = history::new_sightings(draft, ruling, state);
         let has_news = update.progress.is_some() || update.snapshot.is_some() || !update.sightings.is_empty();
         Ok(has_news.then_some(update))
     }

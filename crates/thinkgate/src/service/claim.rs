@@ -7,7 +7,7 @@ use thinkgate_core::{Decision, Finding, Source, ToolCall, text};
 use thinkgate_store::{Review, Status};
 
 use super::held::settled_finding;
-use super::history::since;
+use super::history::{answers_so_far, since};
 use super::reviews::{GATE, require_same_settings};
 use super::snapshot::Snapshot;
 use super::view::exact_json;
@@ -109,6 +109,7 @@ impl Service {
             status: Status::Claimed,
             claim_digest: claim_digest.clone(),
             claimed_after: Some(snapshot.conversation.messages().len()),
+            earlier_answers: answers_so_far(&review, &snapshot.conversation),
             ..review
         };
         Ok(self

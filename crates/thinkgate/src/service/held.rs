@@ -176,6 +176,7 @@ impl Service {
             reason: None,
             claim_digest: None,
             claimed_after: None,
+            earlier_answers: Vec::new(),
             sensitive: Vec::new(),
             told: false,
         }

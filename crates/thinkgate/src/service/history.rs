@@ -37,8 +37,9 @@ fn call_key(call: &ToolCall) -> String {
 
 /// What must be remembered of a ruling: the calls that a review kept from running, and any that
 /// passed but could be mistaken for one of those.
-pub(super) fn new_sightings(draft: &Draft, ruling: &Ruling, known: &[Sighting]) -> Vec<Sighting> {
-    if known.is_empty() && ruling.reviews.is_empty() {
+pub(super) fn new_sightings(draft: &Draft, ruling: &Ruling, state: &ConversationState) -> Vec<Sighting> {
+    let known = &state.sightings;
+    if state.reviews.is_empty() && ruling.reviews.is_empty() {
         return Vec::new();
     }
     let all: Vec<_> = draft.conversation().messages().iter().flat_map(|message| &message.calls).collect();
@@ -49,7 +50,7 @@ pub(super) fn new_sightings(draft: &Draft, ruling: &Ruling, known: &[Sighting]) 
         let key = call_key(call);
         let matters = match passed {
             true => known.iter().any(|known| known.call_key == key),
-            false => part.review_id.is_some(),
+            false => part.review_id.is_some() || state.reviews.iter().any(|review| is_about(review, call)),
         };
         let twins =
             all[..position].iter().filter(|earlier| earlier.id == call.id && call_key(earlier) == key);
@@ -71,11 +72,26 @@ fn stopped_calls(calls: &[PastCall<'_>], state: &ConversationState) -> HashSet<u
     for (key, positions) in by_key {
         let own = state.sightings.iter().filter(|sighting| sighting.call_key == key);
         let (passed, mut held): (Vec<&Sighting>, Vec<_>) = own.partition(|sighting| sighting.passed);
+        // A review from before schema 3 has no sighting, though its own call was held.
+        if held.is_empty()
+            && passed.is_empty()
+            && state.reviews.iter().any(|review| call_key(&review.call) == key)
+        {
+            stopped.extend(positions.last());
+        }
         held.sort_by_key(|sighting| std::cmp::Reverse(sighting.ordinal));
         let shown = held.iter().filter_map(|sighting| positions.get(sighting.ordinal));
         stopped.extend(shown.take(positions.len().saturating_sub(passed.len())));
     }
     stopped
+}
+
+fn answer_digest(past: &PastCall<'_>) -> Option<String> {
+    past.result.map(|(_, result)| text::digest([past.call.id.as_str(), &result.text]))
+}
+
+pub(super) fn answers_so_far(review: &Review, conversation: &Conversation) -> Vec<String> {
+    conversation.calls().iter().filter(|past| is_about(review, past.call)).filter_map(answer_digest).collect()
 }
 
 /// Where a claimed call is in a history.
@@ -97,13 +113,11 @@ fn find_run(
     let claimed_at = start.saturating_add(waited_for).min(history.messages().len());
     let is_run = |position: &usize| {
         let past = &calls[*position];
-        let was_answered_later = past.result.is_some_and(|(index, _)| index >= claimed_at);
+        let is_new = answer_digest(past).is_some_and(|answer| !review.earlier_answers.contains(&answer));
         // A note that reads like an error must not pass for a release that failed.
-        let was_open_at_claim = past.message_index < claimed_at;
         let succeeded =
             || history.entry(*position).is_some_and(|entry| entry.outcome() == Outcome::Succeeded);
-        past.call.id.ends_with(&review.id)
-            || past.message_index >= start && was_answered_later && (was_open_at_claim || succeeded())
+        past.call.id.ends_with(&review.id) || past.message_index >= start && is_new && succeeded()
     };
     let mut own =
         (0..calls.len()).filter(|position| !taken(*position) && is_about(review, calls[*position].call));
