@@ -49,7 +49,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         }
     };
     let run = || {
-        let runtime = tokio::runtime::Runtime::new()?;
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime = builder.worker_threads(cli.command.worker_threads()).enable_all().build()?;
         let exit = runtime.block_on(cli.command.run());
         // A task that is blocked on standard input must not keep the process alive.
         runtime.shutdown_background();

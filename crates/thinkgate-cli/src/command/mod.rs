@@ -53,6 +53,12 @@ pub enum Command {
 }
 
 impl Command {
+    /// A worker idles while its script's thread wakes, so checking in bulk needs two to fill a core.
+    pub fn worker_threads(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        if matches!(self, Self::Replay(_) | Self::Calibrate(_)) { 2 * cores } else { cores }
+    }
+
     pub async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Demo(args) => demo::run(args).await,
