@@ -96,7 +96,7 @@ fn split_document(name: &str, bytes: &[u8], heading: &Arc<Heading>, sink: &mut S
         let value = match value {
             Ok(value) => value,
             Err(error) => {
-                let place = format!("{name}:{}", error.line().min(line_count(bytes)));
+                let place = format!("{name}:{}", logged::line_of(&error).min(line_count(bytes)));
                 return sink(Err(Broken { place, cause: logged::cause(&error) }));
             }
         };

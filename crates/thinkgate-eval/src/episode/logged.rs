@@ -93,11 +93,16 @@ pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
 
 /// The parser counts from the start of the entry, whose own line the place already names.
 fn describe(error: &serde_json::Error) -> String {
-    match error.line() {
-        0 => cause(error),
+    match line_of(error) {
+        0 | 1 if error.column() == 0 => cause(error),
         1 => format!("{} at column {}", cause(error), error.column()),
         line => format!("{}, {} lines further down", cause(error), line - 1),
     }
+}
+
+/// When a line feed is at fault, the parser points to the start of the next line.
+pub fn line_of(error: &serde_json::Error) -> usize {
+    error.line() - usize::from(error.column() == 0 && error.line() > 1)
 }
 
 /// Without the position.
