@@ -184,6 +184,7 @@ function gift_card_covers_difference(args) {
 
 const YES = /(^|[.!,\n])\W*(yes|yeah|yep|confirm(ed)?|i confirm|(please )?(go ahead|proceed))\b/i;
 const CASUAL_YES = /^\W*(ok(ay)?|sure|fine|alright|perfect|sounds good|that works|please do|do it)\b[^?]{0,20}$/i;
+const NEGATION = /\b(not|dont)\b|n['’]t\b/i;
 const DOUBT = /\b(wait|hold (on|off)|not yet|never mind|changed my mind)\b/i;
 const LIMIT = /\b(but (please )?(do not|don['’]t)|(do not|don['’]t) (proceed|go ahead|do))\b/i;
 
@@ -194,7 +195,7 @@ function lastReply() {
 // These two settle the usual replies without the judge.
 function plain_yes() {
   const has = (pattern) => matches(pattern, lastReply().text).length > 0;
-  return (has(YES) || has(CASUAL_YES)) && !has(DOUBT) && !has(LIMIT);
+  return (has(YES) || (has(CASUAL_YES) && !has(NEGATION))) && !has(DOUBT) && !has(LIMIT);
 }
 
 function plain_no() {
